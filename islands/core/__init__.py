@@ -1,0 +1,1 @@
+"""What every layer shares: the search interface, records, errors and compilation."""

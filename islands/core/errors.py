@@ -1,0 +1,13 @@
+"""Errors whose message is fit to show a user as one line."""
+
+
+class IslandsError(Exception):
+    """A failure that the message explains without a traceback."""
+
+
+class InputError(IslandsError, ValueError):
+    """A mistake in the user's data or settings. The message names cause and cure."""
+
+
+class DivergenceError(IslandsError, ArithmeticError):
+    """A simulation ran away. The message says where."""

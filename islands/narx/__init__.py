@@ -1,0 +1,1 @@
+"""NARX models, and the elite genetic programming search that finds them."""

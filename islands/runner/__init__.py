@@ -1,0 +1,1 @@
+"""Runs any search on islands, in process or on Ray."""
