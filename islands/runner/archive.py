@@ -1,0 +1,51 @@
+"""The best candidates that any island has reported."""
+
+from collections.abc import Sequence
+from typing import Generic
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.pareto import bounded_front, nondominated, points_of
+from islands.core.search import Candidate, Genome
+
+# A smaller relative gain in an objective is kept, but does not count as an improvement.
+TOLERANCE = 1e-4
+
+
+class Archive(Generic[Genome]):
+    """A bounded non-dominated set, sorted by objectives."""
+
+    def __init__(self, size: int) -> None:
+        self.candidates: tuple[Candidate[Genome], ...] = ()
+        self._size = size
+        self._last_offered: set[tuple[bytes, tuple[float, ...]]] = set()
+        # The points that counted as improvements. Measuring against them, not against the last archive,
+        # lets small gains add up, and denies credit to a thinned-out candidate that comes back.
+        self._milestones: Floats | None = None
+
+    def merge(self, fronts: Sequence[Sequence[Candidate[Genome]]]) -> bool:
+        """Takes in the islands' fronts, and tells whether that improved the archive."""
+        offered: dict[tuple[bytes, tuple[float, ...]], Candidate[Genome]] = {}
+        for front in fronts:
+            for elite in front:
+                offered.setdefault((elite.key, elite.objectives), elite)
+        # Most elites outlive an epoch, and need no second look.
+        newcomers = [elite for identity, elite in offered.items() if identity not in self._last_offered]
+        self._last_offered = set(offered)
+        if not newcomers:
+            return False
+        former = set(self.candidates)
+        self.candidates = bounded_front([*self.candidates, *newcomers], self._size)
+        entrants = [candidate for candidate in self.candidates if candidate not in former]
+        return bool(entrants) and self._record_milestones(points_of(entrants))
+
+    def _record_milestones(self, points: Floats) -> bool:
+        if self._milestones is not None:
+            bars = np.ascontiguousarray((self._milestones - TOLERANCE * np.abs(self._milestones)).T)
+            gains = [point for point in points if (point[:, None] < bars).any(axis=0).all()]
+            if not gains:
+                return False
+            points = np.vstack([self._milestones, gains])
+        self._milestones = points[nondominated(points)]
+        return True

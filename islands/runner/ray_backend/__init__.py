@@ -1,0 +1,1 @@
+"""Islands on Ray actors. No other package imports Ray."""

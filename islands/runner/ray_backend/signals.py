@@ -1,0 +1,71 @@
+"""Lets Ctrl-C and SIGTERM end a run without cutting Ray's start or clean-up short."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any, Self
+
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class SignalGuard:
+    """Holds ending signals back until it is left, except inside `released()`.
+
+    A signal goes to the handler it had before. One that would have killed the process outright
+    raises SystemExit with the shell's status for it, so that clean-up code runs.
+    """
+
+    def __init__(self) -> None:
+        self._handlers: dict[int, Any] = {}
+        self._held: list[int] = []
+        self._holding = True
+        self._raised: BaseException | None = None
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():  # no other thread may set handlers
+            for number in _ENDING_SIGNALS:
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    self._handlers[number] = signal.signal(number, self._receive)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number, handler in self._handlers.items():
+            if signal.getsignal(number) == self._receive:  # a handler that the caller set since then stays
+                signal.signal(number, handler)
+        self._deliver_held()
+
+    @contextmanager
+    def released(self) -> Iterator[None]:
+        """Delivers signals as they come, beginning with those held so far."""
+        try:
+            self._holding = False
+            self._deliver_held()
+            yield
+        except SystemExit:
+            # Inside `ray.get`, Ray swaps a handler's exception for a SystemExit with a status of its own.
+            if self._raised is not None and not isinstance(self._raised, KeyboardInterrupt):
+                raise self._raised from None
+            raise
+        finally:
+            self._holding = True
+
+    def _receive(self, number: int, frame: FrameType | None) -> None:
+        if self._holding:
+            self._held.append(number)
+            return
+        try:
+            self._deliver(number, frame)
+        except BaseException as raised:
+            self._raised = raised
+            raise
+
+    def _deliver_held(self) -> None:
+        while self._held:
+            self._deliver(self._held.pop(0), None)
+
+    def _deliver(self, number: int, frame: FrameType | None) -> None:
+        if self._handlers[number] is signal.SIG_DFL:
+            raise SystemExit(128 + number)
+        self._handlers[number](number, frame)

@@ -1,0 +1,90 @@
+"""How a run is laid out, and when it stops."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from islands.core.search import Replacement
+from islands.core.settings import Settings
+from islands.runner.topology import Topology, parse_edges
+
+Emigrants = Literal["best", "random", "spread"]
+
+MAX_GENERATIONS = 10**9
+MAX_WORKERS = 4096
+# Every arrival becomes a row of the migration log.
+MAX_ARRIVALS = 250_000
+
+
+class RunSettings(Settings):
+    """The settings that every search shares."""
+
+    seed: int = Field(default=0, ge=0, le=2**63 - 1)
+    """One seed gives one result, on any number of workers."""
+
+    islands: int = Field(default=4, ge=1, le=4096)
+    """Number of populations that evolve side by side."""
+
+    generations: int | None = Field(default=None, ge=1, le=MAX_GENERATIONS)
+    """Run exactly this many generations, with no stop on stagnation."""
+
+    max_generations: int = Field(default=300, ge=1, le=MAX_GENERATIONS)
+    """The most generations to run when their number is not given."""
+
+    stagnation: int = Field(default=100, ge=1, le=MAX_GENERATIONS)
+    """Stop after this many generations in which the archive did not improve."""
+
+    target_error: float | None = Field(default=None, ge=0)
+    """Stop once a candidate's error (the first objective) is this small."""
+
+    time_limit: float | None = Field(default=None, gt=0)
+    """Stop after this many seconds, checked between epochs."""
+
+    topology: Topology = "ring"
+    """Which islands send migrants to which."""
+
+    edges: str | None = None
+    """Your own topology, such as '0>1,1>2'. Islands count from 0."""
+
+    migration_interval: int = Field(default=10, ge=1, le=MAX_GENERATIONS)
+    """Generations from one migration to the next: the length of an epoch."""
+
+    migrants: int = Field(default=2, ge=0, le=10_000)
+    """Elites sent along each edge at a migration."""
+
+    emigrants: Emigrants = "random"
+    """Which elites are sent: those of least error, random ones, or ones spread along the front."""
+
+    replace: Replacement = "worst"
+    """Whom the arrivals replace."""
+
+    archive_size: int = Field(default=400, ge=2, le=100_000)
+    """The most candidates that the archive keeps."""
+
+    workers: int | None = Field(default=None, ge=1, le=MAX_WORKERS)
+    """Worker processes: 1 runs in process, more start a private local Ray."""
+
+    @property
+    def generation_limit(self) -> int:
+        """The generation beyond which the run never goes."""
+        return self.max_generations if self.generations is None else self.generations
+
+    @model_validator(mode="after")
+    def _check_migration(self) -> Self:
+        if self.edges is None:
+            by_topology = {
+                "full": self.islands * (self.islands - 1),
+                "star": 2 * (self.islands - 1),
+                "none": 0,
+            }
+            edge_count = by_topology.get(self.topology, self.islands)
+        elif self.topology == "ring":
+            edge_count = len(parse_edges(self.edges, self.islands))
+        else:
+            raise ValueError(f"edges and topology = {self.topology!r} exclude each other; give only one")
+        if edge_count * self.migrants > MAX_ARRIVALS:
+            raise ValueError(
+                f"{self.migrants} migrants on each of {edge_count:,} edges is more than {MAX_ARRIVALS:,} "
+                "a migration; use fewer migrants or islands, or a sparser topology"
+            )
+        return self

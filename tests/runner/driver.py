@@ -1,0 +1,90 @@
+"""A user's program, which the tests of the private Ray run in a process of its own.
+
+Usage: driver.py SCENARIO. It prints lines of JSON, and waits for a line of input where a test looks on.
+"""
+
+import json
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+import islands
+from islands.core.errors import IslandsError
+from islands.runner.backends import open_backend
+from islands.runner.loop import run_search
+from islands.runner.settings import RunSettings
+from tests.runner.toys import Probe
+
+SETTINGS = RunSettings(islands=2, generations=20)
+
+
+def say(**facts):
+    print(json.dumps(facts), flush=True)
+
+
+def whereabouts():
+    import ray
+
+    return {"package": islands.__file__, "address": ray.get_runtime_context().gcs_address}
+
+
+def run_and_pause():
+    with open_backend(2) as backend:
+        say(**run_search(Probe(whereabouts), SETTINGS, backend).archive[0].genome)
+        input()
+
+
+def process_state():
+    return dict(os.environ), [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+
+
+def once():
+    before = process_state()
+    run_and_pause()
+    say(unchanged=process_state() == before)
+    input()
+
+
+def after_import_then_again_with_an_error():
+    import ray  # noqa: F401
+
+    once()
+    with suppress(ZeroDivisionError), open_backend(2) as backend:
+        say(generations=run_search(Probe(whereabouts), SETTINGS, backend).generations)
+        raise ZeroDivisionError
+    say(done=True)
+    input()
+
+
+def busy():
+    def work():
+        Path("busy").touch()
+        time.sleep(600)
+
+    with open_backend(2) as backend:
+        run_search(Probe(work), SETTINGS, backend)
+
+
+def failed_start():
+    import ray._private.node
+
+    def fail(node):
+        raise OSError("no room\nat all")
+
+    ray._private.node.Node.start_ray_processes = fail
+    try:
+        with open_backend(2):
+            pass
+    except IslandsError as error:
+        running = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
+        say(error=str(error), running=len(running))
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+    globals()[sys.argv[1]]()

@@ -1,0 +1,40 @@
+import signal
+
+import pytest
+
+from islands.runner.ray_backend.signals import SignalGuard
+
+
+@pytest.fixture(autouse=True)
+def restored_sigterm():
+    before = signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGTERM, before)
+
+
+def test_a_signal_during_start_up_waits_for_the_release():
+    steps = []
+    with pytest.raises(SystemExit) as ending, SignalGuard() as guard:
+        signal.raise_signal(signal.SIGTERM)
+        steps.append("started")
+        with guard.released():
+            steps.append("ran")
+    assert (steps, ending.value.code) == (["started"], 143)
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+
+
+def test_the_callers_handler_gets_a_signal_at_once_or_after_the_clean_up():
+    steps = []
+    signal.signal(signal.SIGTERM, lambda *_: steps.append("handled"))
+    with SignalGuard() as guard:
+        with guard.released():
+            signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.SIGTERM)
+        steps.append("cleaned")
+    assert steps == ["handled", "cleaned", "handled"]
+
+
+def test_an_ignored_signal_stays_ignored():
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    with SignalGuard():
+        assert signal.getsignal(signal.SIGTERM) is signal.SIG_IGN
