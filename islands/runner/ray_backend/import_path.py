@@ -6,8 +6,6 @@ from pathlib import Path
 
 from ray.job_config import JobConfig
 
-import islands
-
 
 class SameImportPath(JobConfig):
     """Gives workers our import path. Ray's own choice puts the working folder first, whatever it holds."""
@@ -21,6 +19,6 @@ class SameImportPath(JobConfig):
 
 def _shadows_package(folder: Path) -> bool:
     """Whether it holds another `islands`, as a relative entry may once the working folder has changed."""
-    ours = Path(islands.__file__).resolve()
+    ours = (Path(__file__).parents[2] / "__init__.py").resolve()
     namesakes = (folder / "islands" / "__init__.py", folder / "islands.py")
     return any(os.access(path, os.F_OK) and path.resolve() != ours for path in namesakes)
