@@ -1,0 +1,44 @@
+"""Writing a file so that readers see the old one or the whole new one, never a part."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from islands.core.errors import InputError
+
+# The name of a file being written. Only a killed process leaves one behind.
+PARTIAL_PATTERN = ".islands-*.partial"
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` when the block ends well."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"cannot write {path}: it is a folder or a device; name a file")
+        target = Path(os.path.realpath(path))  # A link keeps pointing to the file.
+        partial = target.with_name(PARTIAL_PATTERN.replace("*", secrets.token_hex(8)))
+        try:
+            with partial.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {path}: {error.strerror or error}; choose an existing folder that you can write to"
+        ) from None
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write `text` as UTF-8, with LF line ends on every system."""
+    with atomic_file(path) as file:
+        file.write(text.encode())
