@@ -1,0 +1,86 @@
+"""The folder that receives one run's results."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from islands.core.errors import InputError
+from islands.io.atomic import PARTIAL_PATTERN, atomic_file, write_text
+
+FORMAT_VERSION = 1
+
+_LOCK_NAME = ".islands.lock"
+_ARROW_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string(), bool: pa.bool_()}
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """A claimed folder. Each file appears in it whole or not at all."""
+
+    path: Path
+
+    def write_text(self, name: str, text: str) -> None:
+        write_text(self.path / name, text)
+
+    def write_parquet(
+        self, name: str, rows: Sequence[Mapping[str, object]], columns: Mapping[str, type]
+    ) -> None:
+        """Write a table whose `columns` are each int, float, str or bool. Every row has every column."""
+        schema = pa.schema(
+            [(column, _ARROW_TYPES[kind]) for column, kind in columns.items()],
+            metadata={"islands.format_version": str(FORMAT_VERSION)},
+        )
+        table = pa.table({column: [row[column] for row in rows] for column in columns}, schema=schema)
+        # Arrow's threads get a buffer of their own: holding a Python file, they can abort the exit.
+        buffer = pa.BufferOutputStream()
+        pq.write_table(table, buffer)
+        with atomic_file(self.path / name) as file:
+            file.write(buffer.getvalue())
+
+
+@contextmanager
+def claim_run_folder(path: Path) -> Iterator[RunFolder]:
+    """Hold a new or empty folder for one run.
+
+    The claim is a lock of the operating system, which ends with the process however that dies.
+    From the first result on, the folder is not empty, and that protects it.
+    """
+    with ExitStack() as claim:
+        try:
+            _claim(path, claim)
+        except filelock.Timeout:
+            raise InputError(f"another run is writing to {path}; choose another folder") from None
+        except OSError as error:
+            raise InputError(f"cannot write to {path}: {error.strerror}; choose another folder") from None
+        yield RunFolder(path)
+
+
+def _claim(path: Path, claim: ExitStack) -> None:
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file; choose a new or empty folder for the results")
+    path.mkdir(parents=True, exist_ok=True)
+    # Checked before locking to leave a user's folder untouched, and after, as a run may end in between.
+    _require_empty(path)
+    claim.enter_context(filelock.FileLock(path / _LOCK_NAME, timeout=0))
+    # Removed while still held; afterwards the file could already be the next run's lock.
+    claim.callback(_remove_lock_file, path)
+    _require_empty(path)
+    for partial in path.glob(PARTIAL_PATTERN):
+        partial.unlink()
+
+
+def _require_empty(path: Path) -> None:
+    for entry in path.iterdir():
+        if entry.name != _LOCK_NAME and not entry.match(PARTIAL_PATTERN):
+            raise InputError(f"{path} already holds {entry.name!r}; choose a new or empty folder")
+
+
+def _remove_lock_file(path: Path) -> None:
+    # Windows cannot remove an open file; there filelock removes it on release.
+    with suppress(OSError):
+        (path / _LOCK_NAME).unlink()
