@@ -1,0 +1,189 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from islands.core.errors import InputError
+from islands.io import tables, text_file
+from islands.io.tables import read_record
+
+NAN = np.nan
+
+
+@pytest.fixture
+def read(tmp_path):
+    def rows_of(content, names=("u", "y")):
+        path = tmp_path / "plant.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_record(path, names).stack(names).T
+
+    return rows_of
+
+
+def refusal(call, *arguments):
+    with pytest.raises(InputError) as caught:
+        call(*arguments)
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+UNTIDY = {
+    "clean": "u,y\n1.5,-2\n3,4.25\n",
+    "CRLF and no last line end": "u,y\r\n1.5,-2\r\n3,4.25",
+    "CR": "u,y\r1.5,-2\r3,4.25\r",
+    "double spaced": "u,y\r\r\n1.5,-2\r\r\n3,4.25\r\r\n",
+    "decimal commas": "u;y\n1,5;-2\n3;4,25\n",
+    "quoted decimal commas": 'u,y\n"1,5",-2\n3,"4,25"\n',
+    "tabs": "time of day\tu\ty\n10 am\t1,5\t-2\n11 am\t3\t4,25\n",
+    "bars": "u | y\n1.5 | -2\n3 | 4.25\n",
+    "aligned": "    u     y \n  1.5    -2 \n    3\t4.25\n",
+    "savetxt": "# u y\n1.5e+00 -2.0E0\n+3. 425e-2\n",
+    "savetxt with commas": "# u,y\n1.5,-2\n3,4.25\n",
+    "quoted and padded": '"u" , "y"\n"1.5" , " -2"\n 3 ,4.25\u00a0\n',
+    "case and order": "Y,U\n-2,1.5\n4.25,3\n",
+    "titles": "sep=;\nSignals u and y of run 3\nRate;10\n;\nu;y\n1.5;-2\n3;4.25\n",
+    "units": "t,u,y\n1/min,m3/h,m s^-1\n0,1.5,-2\n1,3,4.25\n",
+    "trailing separators": "u,y,\n1.5,-2,\n3,4.25,,\n",
+    "trailing separators on rows only": "u,y\n1.5,-2,\n3,4.25,\n",
+    "empty rows around": "\nu,y\n,\n\n1.5,-2\n3,4.25\n,\n  \n\n",
+    "remarks": 'note,u,note,y\n"a, ""b""\nsecond line",1.5,inf,-2\n5" pipe,3,,4.25\n',
+    "comma in another name": "Flow, l/s;u;y\n7;1,5;-2\n7;3;4,25\n",
+    "wrapped name": '"Flow\n(l/s)",u,y\n7,1.5,-2\n7,3,4.25\n',
+    "typeset minus": "u,y\n1.5,\N{MINUS SIGN}2\n3,4.25\n",
+    "unnamed index": ",u,y\n0,1.5,-2\n1,3,4.25\n",
+}
+
+
+@pytest.mark.parametrize("text", UNTIDY.values(), ids=UNTIDY)
+def test_untidy_files_give_the_clean_numbers(read, text):
+    assert read(text).tolist() == [[1.5, -2], [3, 4.25]]
+
+
+@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize("name", ["Température °C", "µm", "Größe", "Cost €"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(read, encoding, name, rows):
+    content = (f"{name};y\r\n" + "1,5;2\r\n" * rows).encode(encoding)
+    assert read(content, [name, "y"]).tolist() == [[1.5, 2]] * rows
+
+
+@pytest.mark.parametrize("encoding", ["cp932", "cp1251"])
+def test_other_code_pages_do_not_disturb_plain_names(read, encoding):
+    assert read("Температура,u,y\nДД,1,2\n".encode(encoding)).tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_character_split_by_the_encoding_sample(read, shift):
+    text = "温度,note" + "s" * shift + "\n" + ("1," + "温" * 1000 + "\n") * 30
+    assert read(text, ["温度"]).tolist() == [[1]] * 30
+
+
+def test_record_is_keyed_as_asked(tmp_path):
+    path = tmp_path / "plant.csv"
+    path.write_text("t,T,Flow\n1,2,3\n")
+    record = read_record(path, ["FLOW", "T", "t", "T"])
+    assert {name: v.tolist() for name, v in record.signals.items()} == {"FLOW": [3], "T": [2], "t": [1]}
+    assert record.source == str(path)
+
+
+@pytest.mark.parametrize("gap", ["", " ", "NA", "n/a", "NaN", "#N/A", "#DIV/0!", "#WERT!", '""'])
+def test_gap_cells(read, gap):
+    assert_array_equal(read(f"u,y\n1,{gap}\n{gap},4\n"), [[1, NAN], [NAN, 4]])
+
+
+def test_outputs_may_run_out(read):
+    assert_array_equal(read("u,y\n1,2\n3\n4,\n5\n"), [[1, 2], [3, NAN], [4, NAN], [5, NAN]])
+
+
+def test_inner_rows_of_separators_and_outer_rows_of_nan_are_gaps(read):
+    assert_array_equal(read("u,y\nNA,NA\n1,2\n,\n3,4\n"), [[NAN, NAN], [1, 2], [NAN, NAN], [3, 4]])
+
+
+def test_a_row_with_only_other_columns_is_a_gap(read):
+    assert_array_equal(read("t,u,y\n0,,\n1,2,3\n2,,\n"), [[NAN, NAN], [2, 3], [NAN, NAN]])
+
+
+def test_a_blank_line_in_a_single_column_is_a_gap(read):
+    assert_array_equal(read("Flow rate\n\n1,5\n\n2\n  \n\n", ["flow rate"]), [[1.5], [NAN], [2]])
+
+
+def test_skipped_lines_are_reported(read, caplog):
+    read("u,y\n\n1,2\n3,4\n\n")
+    assert caplog.messages == []
+    assert read("u,y\nV,V\n1,2\n\n3,4\n \n5,6\n").tolist() == [[1, 2], [3, 4], [5, 6]]
+    units, blanks = caplog.messages
+    assert "line 2 holds no numbers" in units
+    assert "2 blank line(s) between rows, the first at line 4" in blanks
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (" \n\n", "is empty"),
+        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00\xfe", "is not a text file; islands reads text tables"),
+        ("1,2\n3,4\n", "has no header"),
+        ("u,y\n", "no rows"),
+        ("Report\na,b\n1,2\n", "has no column 'u'; it has 'a', 'b'"),
+        ("u,y (V)\n1,2\n", "did you mean 'y (V)'?"),
+        ("u,y,u\n1,2,3\n", "'u' more than once, in columns 1 and 3"),
+        ("Run\nu,y\n\n1,2\n3,open\n", "line 5, column 'y' holds 'open'"),
+        ('n,u,y\n"a\nb",1,2\nc,x,4\n', "line 4, column 'u' holds 'x'"),
+        ("u,y\n1 V,2 V\n3,4\n", "line 2, column 'u' holds '1 V'"),
+        ("u,y\nV,V\nlow,low\n3,4\n", "line 3, column 'u' holds 'low'"),
+        ("u,y\n1,2\nu,y\n3,4\n", "line 3, column 'u' holds 'u'"),
+        ("y,u\nu,y\n3,4\n", "line 2, column 'u' holds 'y'"),
+        ("u,y\ninf,-Inf\n1,2\n", "line 2, column 'u' holds 'inf', which is infinite"),
+        ("t,u,y\n0,1,2\n1,3,4\nTotal,4,6\n", "line 4 starts with 'Total' and is no sample"),
+        ("t,u,y\n0,1,2\nEnd of export\n", "line 3 starts with 'End of export'"),
+        ("u,y\n1,1e999\n", "holds '1e999', which is infinite"),
+        ("u,y\n1,2\n1,5,2,5\n", "line 3 has 4 cell(s) but the header has 2"),
+        ("u,y\n1,2\n3\n5,6\n", "line 3 has 1 cell(s)"),
+        ("t,u,y\n1,2\n3,4\n", "line 2 has 2 cell(s)"),
+        ("y u\n1 2\n  4 \n", "line 3 has 1 cell(s)"),
+        ('u,y,n\n1,2,ok\n3,4,"\n5,6,"\n7,8,ok\n', "line 3 has a cell that runs on"),
+        pytest.param('u,y\n1,"2\n' + "3,4\n" * 40_000, "line 2 has a cell that runs on", id="open quote"),
+        pytest.param("x" * 200_000, "a line too long", id="one long line"),
+        ("u\ty\n1,234\t987\n", "'1,234', where the comma may mark decimals or thousands"),
+        ("u;y\n1.234;2\n3;4,5\n", "holds '4,5' but line 2, column 'u' holds '1.234'"),
+    ],
+)
+def test_mistakes_get_one_line(read, content, message):
+    assert message in refusal(read, content)
+
+
+def test_one_column_does_not_serve_two_names(read):
+    assert "has no column 'T'" in refusal(read, "t,y\n1,2\n", ["t", "T"])
+
+
+def test_paths_that_are_no_file(tmp_path):
+    assert "does not exist" in refusal(read_record, tmp_path / "absent.csv", ["u"])
+    assert "is a folder" in refusal(read_record, tmp_path, ["u"])
+
+
+def test_size_limits(read, monkeypatch):
+    monkeypatch.setattr(text_file, "MAX_LINES", 3)
+    assert len(read("u,y\n1,2\n3,4\n")) == 2
+    assert "more than 3 lines" in refusal(read, "u,y\n1,2\n3,4\n5,6\n")
+    monkeypatch.setattr(text_file, "MAX_BYTES", 5)
+    assert "is larger than" in refusal(read, "u,y\n1,2\n")
+
+
+def test_pieces_share_line_numbers_and_decimal_marks(read, monkeypatch):
+    monkeypatch.setattr(tables, "_PIECE_ROWS", 2)
+    start = "u\ty\n1,234\t1\n2\t2\n3\t3\n"
+    assert read(start + "0,5\t4\n")[:, 0].tolist() == [1.234, 2, 3, 0.5]
+    assert "line 5, column 'u' holds '0.5'" in refusal(read, start + "0.5\t4\n")
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_layouts_give_the_same_numbers(read, seed):
+    rng = np.random.default_rng(seed)
+    table = rng.normal(size=(rng.integers(2, 300), 3)) * 10.0 ** rng.integers(-9, 9)
+    table[1:-1][rng.random((len(table) - 2, 3)) < 0.3] = NAN
+    separator, mark = [(",", "."), (";", ","), ("\t", ","), (", ", "."), ("  ", ".")][seed % 5]
+    gap = "NaN" if separator == "  " else ""
+    quote, end = rng.choice(["", '"']), rng.choice(["\n", "\r\n", "\r"])
+    cells = [[gap if np.isnan(x) else repr(x).replace(".", mark) for x in row] for row in table.tolist()]
+    lines = [separator.join(quote + cell + quote for cell in row) for row in [["Y", "t", "u"], *cells]]
+    text = end.join(["Test 7"] * rng.integers(3) + lines)
+    assert_array_equal(read(text.encode(rng.choice(["utf-8", "utf-16"]))), table[:, [2, 0]])
