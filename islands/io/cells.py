@@ -64,8 +64,7 @@ class NumberParser:
         except pa.ArrowInvalid:
             row = next(row for row, cell in enumerate(text) if not _parses(cell))
             raise InputError(
-                f"{self._source} {place(row)}, which is not a plain number; "
-                "correct it, or empty the cell to mark a gap"
+                f"{self._source} {place(row)}, which is not a plain number; correct it, or empty the cell to mark a gap"
             ) from None
         if (infinite := np.isinf(numbers)).any():
             raise InputError(
@@ -78,9 +77,7 @@ class NumberParser:
         """After the last piece: refuse a file in which a mark may separate thousands."""
         comma, point = self._first_use.get(","), self._first_use.get(".")
         if comma and point:
-            raise InputError(
-                f"{self._source} {comma} but {point}; use one decimal mark and no thousands separators"
-            )
+            raise InputError(f"{self._source} {comma} but {point}; use one decimal mark and no thousands separators")
         if comma and not self._comma_is_decimal:
             raise InputError(
                 f"{self._source} {comma}, where the comma may mark decimals or thousands; "

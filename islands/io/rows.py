@@ -60,9 +60,7 @@ def sample_rows(lines: Iterable[str], header: Header, names: Sequence[str], sour
         last = row
         yield row
     if last and _is_footer(last[1], short=fewest < width):
-        raise InputError(
-            f"{source} line {last[0]} starts with {shown(last[1][0])} and is no sample; delete it"
-        )
+        raise InputError(f"{source} line {last[0]} starts with {shown(last[1][0])} and is no sample; delete it")
     if inner_blanks:
         _log.warning(
             "%s: skipped %d blank line(s) between rows, the first at line %d; "

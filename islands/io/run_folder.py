@@ -27,9 +27,7 @@ class RunFolder:
     def write_text(self, name: str, text: str) -> None:
         write_text(self.path / name, text)
 
-    def write_parquet(
-        self, name: str, rows: Sequence[Mapping[str, object]], columns: Mapping[str, type]
-    ) -> None:
+    def write_parquet(self, name: str, rows: Sequence[Mapping[str, object]], columns: Mapping[str, type]) -> None:
         """Write a table whose `columns` are each int, float, str or bool. Every row has every column."""
         schema = pa.schema(
             [(column, _ARROW_TYPES[kind]) for column, kind in columns.items()],

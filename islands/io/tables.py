@@ -31,9 +31,7 @@ def read_record(path: Path, names: Sequence[str]) -> Record:
         with open_text(path) as file:
             return Record(_read_signals(file, list(dict.fromkeys(names)), str(path)), source=str(path))
     except OSError as error:
-        raise InputError(
-            f"cannot read {path}: {error.strerror}; check the path and its permissions"
-        ) from None
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None
     except csv.Error:
         raise InputError(f"{path} has a line too long for a table; save it as CSV, a row a sample") from None
 

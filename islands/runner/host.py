@@ -40,9 +40,7 @@ class IslandHost:
         """Evolves each assigned island through its epoch."""
         snapshots = []
         for epoch, arrivals in assignments:
-            with _locating_errors(
-                f"on island {epoch.island} in generations {epoch.start + 1} to {epoch.stop}"
-            ):
+            with _locating_errors(f"on island {epoch.island} in generations {epoch.start + 1} to {epoch.stop}"):
                 state = self._search.advance(self._states[epoch.island], epoch, arrivals)
                 snapshots.append(self._keep(epoch.island, state))
         return snapshots

@@ -63,8 +63,7 @@ def run_search(
         if archive.merge(fronts):
             improved_at = generation
         history += (
-            HistoryRow(generation, island, len(front), _best_error(front))
-            for island, front in enumerate(fronts)
+            HistoryRow(generation, island, len(front), _best_error(front)) for island, front in enumerate(fronts)
         )
         if on_epoch is not None:
             on_epoch(Progress(generation, settings.generation_limit, archive.candidates))
@@ -77,9 +76,7 @@ def run_search(
             arrivals, rows = migrate(fronts, settings, generation)
             migrations += rows
         stop = min(generation + settings.migration_interval, settings.generation_limit)
-        epochs = (
-            Epoch(settings.seed, island, generation, stop, settings.replace) for island in range(len(fronts))
-        )
+        epochs = (Epoch(settings.seed, island, generation, stop, settings.replace) for island in range(len(fronts)))
         snapshots = backend.advance(list(zip(epochs, arrivals, strict=True)))
         generation = stop
 

@@ -72,11 +72,7 @@ class RunSettings(Settings):
     @model_validator(mode="after")
     def _check_migration(self) -> Self:
         if self.edges is None:
-            by_topology = {
-                "full": self.islands * (self.islands - 1),
-                "star": 2 * (self.islands - 1),
-                "none": 0,
-            }
+            by_topology = {"full": self.islands * (self.islands - 1), "star": 2 * (self.islands - 1), "none": 0}
             edge_count = by_topology.get(self.topology, self.islands)
         elif self.topology == "ring":
             edge_count = len(parse_edges(self.edges, self.islands))

@@ -33,9 +33,7 @@ def parse_edges(text: str, islands: int) -> list[Edge]:
     for part in text.split(","):
         match = _EDGE.fullmatch(part)
         if match is None:
-            raise InputError(
-                f"edges has {part!r}, which is not source>destination; write '0>1,1>2', in quotes"
-            )
+            raise InputError(f"edges has {part!r}, which is not source>destination; write '0>1,1>2', in quotes")
         source, destination = edge = int(match[1]), int(match[2])
         if max(edge) >= islands:
             raise InputError(f"edges names island {max(edge)}, but the islands are 0 to {islands - 1}")

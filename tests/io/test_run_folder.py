@@ -37,9 +37,7 @@ def test_a_finished_run_leaves_only_results_and_is_kept(tmp_path):
     assert contents(path) == {"model.json": "first"}
 
 
-@pytest.mark.parametrize(
-    ("place", "message"), [(".", "holds"), (".notes", "is a file"), (".notes/a", "cannot")]
-)
+@pytest.mark.parametrize(("place", "message"), [(".", "holds"), (".notes", "is a file"), (".notes/a", "cannot")])
 def test_a_users_file_is_kept(tmp_path, place, message):
     (tmp_path / ".notes").write_text("mine")
     with pytest.raises(InputError, match=message):
@@ -87,9 +85,7 @@ def test_one_of_several_simultaneous_runs_wins(tmp_path, attempt):
 @pytest.mark.parametrize("rows", [[], [{"terms": 3, "error": 0.5, "equation": "y[k-1]", "chosen": True}]])
 def test_parquet_keeps_types_and_a_version(tmp_path, rows):
     with claim_run_folder(tmp_path) as folder:
-        folder.write_parquet(
-            "front.parquet", rows, {"terms": int, "error": float, "equation": str, "chosen": bool}
-        )
+        folder.write_parquet("front.parquet", rows, {"terms": int, "error": float, "equation": str, "chosen": bool})
     table = pq.read_table(tmp_path / "front.parquet")
     assert table.to_pylist() == rows
     assert [str(kind) for kind in table.schema.types] == ["int64", "double", "string", "bool"]

@@ -185,11 +185,7 @@ def test_nothing_leaves_loopback_even_if_ray_was_imported_first_and_starts_twice
 
 @pytest.mark.parametrize(
     ("number", "moment", "status"),
-    [
-        (signal.SIGINT, "busy", -signal.SIGINT),
-        (signal.SIGTERM, "busy", 143),
-        (signal.SIGTERM, "starting", 143),
-    ],
+    [(signal.SIGINT, "busy", -signal.SIGINT), (signal.SIGTERM, "busy", 143), (signal.SIGTERM, "starting", 143)],
 )
 def test_a_signal_leaves_nothing_behind(launch, number, moment, status):
     program = launch("busy")
@@ -206,8 +202,5 @@ def test_a_signal_leaves_nothing_behind(launch, number, moment, status):
 
 def test_a_failed_start_is_one_line_and_leaves_nothing_behind(launch):
     program = launch("failed_start")
-    assert program.read() == {
-        "error": "Ray did not start (no room); one worker runs without it",
-        "running": 0,
-    }
+    assert program.read() == {"error": "Ray did not start (no room); one worker runs without it", "running": 0}
     assert (program.finish(), program.files()) == (0, [])

@@ -57,15 +57,11 @@ class RayBackend:
                 shared = ray.put(search)  # one copy of the data for all the actors of a node
             except (TypeError, pickle.PicklingError) as error:
                 raise IslandsError(f"the search cannot be pickled for workers: {_summary(error)}") from error
-            return _gather(
-                [actor.start.remote(shared, seed, islands[block]) for actor, block in self._hosts()]
-            )
+            return _gather([actor.start.remote(shared, seed, islands[block]) for actor, block in self._hosts()])
 
     def advance(self, assignments: Sequence[Assignment]) -> list[Snapshot]:
         with self._reporting_failures():
-            return _gather(
-                [actor.advance.remote(_packed(assignments[block])) for actor, block in self._hosts()]
-            )
+            return _gather([actor.advance.remote(_packed(assignments[block])) for actor, block in self._hosts()])
 
     def close(self) -> None:
         """Ends the actors."""

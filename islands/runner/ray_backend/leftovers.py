@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+
+import psutil
 
 _PATIENCE_SECONDS = 5.0
 
@@ -12,10 +13,8 @@ _PATIENCE_SECONDS = 5.0
 @contextmanager
 def ending_leftovers(folder: Path) -> Iterator[None]:
     """Notes our descendants that belong to the Ray in `folder`, and kills those that survive the block."""
-    import psutil  # type: ignore[import-untyped]  # Ray ships it, and puts it on the path when imported
-
     # Noted first, because a worker stops being our descendant when its raylet ends.
-    processes: list[Any] = []
+    processes: list[psutil.Process] = []
     for child in psutil.Process().children():
         with suppress(psutil.Error):
             if any(str(folder) in argument for argument in child.cmdline()):

@@ -74,9 +74,7 @@ def _make_folder() -> Path:
 
 def _start(folder: Path, cpus: int) -> None:
     # Ray's processes inherit these variables. This process has its own back as soon as they are up.
-    environment = private_environment(
-        RAY_AUTH_TOKEN=secrets.token_hex(32), RAY_TMPDIR=str(folder), **SINGLE_THREADED
-    )
+    environment = private_environment(RAY_AUTH_TOKEN=secrets.token_hex(32), RAY_TMPDIR=str(folder), **SINGLE_THREADED)
     with environment, warnings.catch_warnings(action="ignore"), ExitStack() as overrides:
         for owner, name, value in _OVERRIDES_WHILE_STARTING:
             overrides.callback(setattr, owner, name, getattr(owner, name))

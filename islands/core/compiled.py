@@ -1,0 +1,81 @@
+"""Compiles kernels with Numba, and keeps the machine code between runs."""
+
+import hashlib
+import importlib.util
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OWN_IMPORT = re.compile(rb"^from (islands\.[\w.]+) import", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile with exact floating-point semantics."""
+    return _compile(function, _nrt=True)
+
+
+def lean_kernel(function: Function) -> Function:
+    """For a kernel that makes no array. It skips reference counting, which can cost ten times the work."""
+    return _compile(function)
+
+
+def inlined_kernel(function: Function) -> Function:
+    """A lean kernel for the small helpers of hot loops."""
+    return _compile(function, forceinline=True)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A lean kernel whose sums may be reordered, so that they vectorise. NaN and infinity keep their meaning."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Function, **chosen: Any) -> Function:
+    # An option left unset is inherited from whichever caller happens to be compiled first.
+    options = {"_nrt": False, "forceinline": False, "fastmath": False, "error_model": "numpy"} | chosen
+    # Numba checks only a function's own file, so it would keep code whose callee in another file has
+    # changed. It reads CACHE_DIR when a function is decorated; a folder for each fingerprint cures that.
+    configured = numba.config.CACHE_DIR
+    root = Path(configured) if configured else user_cache_path("islands")
+    numba.config.CACHE_DIR = str(root / _fingerprint(function.__module__))
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    finally:
+        numba.config.CACHE_DIR = configured
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """A hash of a module's source and of all that it imports from this package."""
+    spec = importlib.util.find_spec(module)
+    assert spec is not None and spec.origin is not None
+    source = Path(spec.origin).read_bytes()
+    imported = "".join(_fingerprint(name.decode()) for name in _OWN_IMPORT.findall(source))
+    return hashlib.sha256(source + imported.encode()).hexdigest()[:16]
+
+
+@contextmanager
+def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once if the block has to compile a kernel. Loading a kept one doesn't count."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        notified = False
+
+        def on_start(self, started: Any) -> None:
+            if not self.notified and started.data["dispatcher"].py_func.__module__.startswith("islands."):
+                self.notified = True
+                notify()
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,42 @@
+"""The columns of the one-step regression."""
+
+from typing import NamedTuple
+
+from islands.core.arrays import Floats, Ints
+from islands.core.compiled import lean_kernel, summing_kernel
+
+TARGET = -2  # stands for the output where a term could stand
+
+
+class Regression(NamedTuple):
+    """One output's data, scaled to [-1, 1]. Factor 0 is the output itself, unlagged."""
+
+    values: Floats  # shape (series, rows)
+    weights: Floats  # 1 on rows with a full history, else 0
+    lag: int  # no earlier row has a weight
+    rows: int  # how many have
+    bits: int
+    factor_series: Ints
+    factor_lag: Ints
+
+
+@lean_kernel
+def fill_column(data: Regression, term: int, start: int, column: Floats) -> None:
+    """The term's values from row `start` on, and zero on rows without a history."""
+    weights = data.weights[start:]
+    for k in range(len(column)):
+        column[k] = weights[k]
+    while term != 0:
+        factor = 0 if term == TARGET else term & ((1 << data.bits) - 1)
+        term = 0 if term == TARGET else term >> data.bits
+        values = data.values[data.factor_series[factor], start - data.factor_lag[factor] :]
+        for k in range(len(column)):
+            column[k] *= values[k]
+
+
+@summing_kernel
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for k in range(len(left)):
+        total += left[k] * right[k]
+    return total

@@ -1,0 +1,61 @@
+"""An output's scaled data about one origin, and the way back to the user's units."""
+
+from collections import Counter
+
+import numpy as np
+
+from islands.core.arrays import Floats, Ints
+from islands.narx.alphabet import Alphabet
+from islands.narx.columns import Regression
+from islands.narx.equation import Equation, Factor, Term
+from islands.narx.householder import solve_by_qr
+from islands.narx.series import compute_series, tabulate
+from islands.narx.training import Training
+
+
+class Frame:
+    """Each series is divided by its largest magnitude. Shifting it too would hide a sparse law."""
+
+    def __init__(self, alphabet: Alphabet, origins: dict[str, float], training: Training) -> None:
+        self.alphabet = alphabet
+        self.series = alphabet.about(origins)
+        self.table = tabulate(self.series, training.names)
+        values = compute_series(self.table, training.signals)
+        fitted = training.fitted
+        largest = np.maximum(values.max(axis=1), -values.min(axis=1))
+        self.table["scale"] = 1 / np.where(largest > 0, largest, 1.0)
+        values *= self.table["scale"][:, None]
+        self.data = Regression(
+            values=values,
+            weights=fitted.astype(np.float64),
+            lag=training.lag,
+            rows=int(fitted.sum()),
+            bits=alphabet.bits,
+            factor_series=alphabet.factor_series.copy(),
+            factor_lag=alphabet.factor_lag.copy(),
+        )
+        self.output_origin = origins[alphabet.output]
+        self.output_size = float(1 / self.table["scale"][0])
+        # An equation about an operating point has a constant whatever its coefficients are.
+        self.fixed = np.array([0] if self.output_origin else [], np.int64)
+
+    def least_squares(self, terms: Ints) -> tuple[Ints, Floats, float]:
+        """The independent terms, their scaled coefficients, and the one-step RMSE in the user's units."""
+        coefficients, kept = np.zeros(len(terms)), np.zeros(len(terms), bool)
+        error = solve_by_qr(self.data, np.array(terms, np.int64), coefficients, kept)
+        return terms[kept], coefficients[kept], self.output_size * (error / self.data.rows) ** 0.5
+
+    def equation(self, terms: Ints, coefficients: Floats) -> Equation:
+        """In the user's units, with the output's own lags first and the constant last."""
+        alphabet, spelled = self.alphabet, []
+        for term, coefficient in zip(terms.tolist(), coefficients.tolist(), strict=True):
+            numbers = alphabet.unpack(term)
+            value = coefficient * self.output_size * self.table["scale"][alphabet.factor_series[numbers]].prod()
+            factors = tuple(
+                Factor(self.series[alphabet.factor_series[number]], alphabet.factors[number].lag, power)
+                for number, power in Counter(numbers).items()
+            )
+            foreign = any(factor.series.signal != alphabet.output for factor in factors)
+            order = (not numbers, len(numbers), foreign, numbers)
+            spelled.append((order, Term(float(value if numbers else value + self.output_origin), factors)))
+        return Equation(alphabet.output, tuple(term for _, term in sorted(spelled, key=lambda pair: pair[0])))

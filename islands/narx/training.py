@@ -1,0 +1,102 @@
+"""The training records as one array of gapless spans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from islands.core.arrays import Flags, Floats, Ints
+from islands.core.errors import InputError
+from islands.core.records import Record, gapless_spans
+
+MIN_FITTED_ROWS = 10
+MAGNITUDE_LIMIT = 1e25  # powers of anything larger, or smaller than its inverse, leave a float's range
+_WINDOWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    signals: Floats
+    """Shape (inputs then outputs, rows): the spans end to end."""
+    spans: Ints
+    """The (start, stop) of each. No lag reaches from one into another."""
+    lag: int = 0
+    """How many rows at the start of each span only serve as history."""
+
+    @classmethod
+    def from_records(cls, records: Sequence[Record], inputs: Sequence[str], outputs: Sequence[str]) -> Self:
+        names = (*inputs, *outputs)
+        if not records or not outputs:
+            raise InputError("a fit needs at least one record and one output")
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"{name!r} is named twice; list each column once, as an input or an output")
+        stacks = [record.stack(names) for record in records]
+        pieces = [stack[:, start:stop] for stack in stacks for start, stop in gapless_spans(stack)]
+        if not pieces:
+            raise InputError(f"no row of {records[0].source} has a value in each of {list(names)}")
+        return cls(tuple(inputs), tuple(outputs), *_join(pieces))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.inputs + self.outputs
+
+    @property
+    def fitted(self) -> Flags:
+        """Which rows have a full history."""
+        start, stop = self.spans.T
+        return np.asarray(np.arange(stop[-1]) - np.repeat(start, stop - start) >= self.lag)
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        return {n: (float(s.min()), float(s.max())) for n, s in zip(self.names, self.signals, strict=True)}
+
+    def rows_with_history(self, lag: int) -> int:
+        return int(np.maximum(np.diff(self.spans) - lag, 0).sum())
+
+    def with_history(self, lag: int) -> "Training":
+        """The spans that are longer than `lag`, checked to be enough for a fit."""
+        rows = self.rows_with_history(lag)
+        if rows < MIN_FITTED_ROWS:
+            raise InputError(
+                f"too few rows for lags up to {lag}: {rows} of {self.signals.shape[1]} have that much history "
+                f"and a fit needs {MIN_FITTED_ROWS}; give more data, or lower --ny and --nu"
+            )
+        training = self._cut([(start, stop) for start, stop in self.spans if stop - start > lag], lag)
+        fitted = training.fitted
+        for name, signal in zip(self.names, training.signals, strict=True):
+            if name in self.outputs and np.ptp(signal[fitted]) == 0:
+                raise InputError(
+                    f"the output {name!r} is constant at {signal[fitted][0]:g}; give data in which it varies"
+                )
+            size = np.abs(signal).max()
+            if size and not 1 / MAGNITUDE_LIMIT < size < MAGNITUDE_LIMIT:
+                raise InputError(f"{name!r} has values of size {size:g}; rescale it to between 1e-25 and 1e25")
+        return training
+
+    def sample(self, rows: int, output: str) -> "Training":
+        """About `rows` rows: from each of a few equal parts, the window in which the output ranges widest."""
+        total = self.signals.shape[1]
+        if self.rows_with_history(self.lag) <= rows:
+            return self
+        fitted = np.flatnonzero(self.fitted)
+        measured = self.signals[self.names.index(output), fitted]
+        length = rows // _WINDOWS
+        kept = np.zeros(total, bool)
+        for part in np.array_split(np.arange(len(fitted)), _WINDOWS):
+            starts = part[: len(part) - length + 1 : max(length // 4, 1)]
+            best = max(starts, key=lambda start: np.ptp(measured[start : start + length]))
+            kept[fitted[best : best + length]] = True
+        stretches = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+        return self._cut([(start - self.lag, stop) for start, stop in stretches], self.lag)
+
+    def _cut(self, spans: Sequence[tuple[int, int]], lag: int) -> "Training":
+        return Training(self.inputs, self.outputs, *_join([self.signals[:, a:b] for a, b in spans]), lag)
+
+
+def _join(pieces: Sequence[Floats]) -> tuple[Floats, Ints]:
+    edges = np.cumsum([0] + [piece.shape[1] for piece in pieces])
+    return np.ascontiguousarray(np.hstack(pieces)), np.column_stack([edges[:-1], edges[1:]])

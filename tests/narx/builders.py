@@ -1,0 +1,58 @@
+"""Small searches and models for the tests."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from islands import PLANTS, Equation, Factor, NarxModel, Series, Term
+from islands.narx.search import NarxSearch
+from islands.narx.settings import NarxSettings
+from islands.narx.terms import Grammar, new_pool
+from islands.narx.training import Training
+
+
+def search_on(*records, **settings):
+    training = Training.from_records(records or [PLANTS["B"].record(300, seed=0)], ["u"], ["y"])
+    return NarxSearch(training, "y", NarxSettings(**{"ny": 2, "nu": 2, "origin": "zero"} | settings))
+
+
+def all_terms(alphabet):
+    factors = range(1, len(alphabet.factors))
+    return [term for n in range(alphabet.degree + 1) for term in combinations_with_replacement(factors, n)]
+
+
+def random_structure(alphabet, generator, most=6):
+    terms = all_terms(alphabet)
+    return {terms[i] for i in generator.choice(len(terms), generator.integers(1, most + 1), replace=False)}
+
+
+def grammar_of(alphabet, max_terms=20, excluded=()):
+    factors = np.arange(len(alphabet.factors))
+    packed = np.array([alphabet.pack(term) for term in excluded], np.int64)
+    return Grammar(
+        alphabet.bits, alphabet.degree, max_terms, packed, factors[1:].copy(), factors, alphabet.neighbours()
+    )
+
+
+def pool_of(alphabet, structures, width=20):
+    pool = new_pool(len(structures), width)
+    for row, structure in enumerate(structures):
+        pool.sizes[row] = len(structure)
+        pool.terms[row, : len(structure)] = sorted(map(alphabet.pack, structure))
+    return pool
+
+
+def structure_in(alphabet, pool, row):
+    terms = pool.terms[row, : pool.sizes[row]]
+    assert (np.diff(terms) > 0).all()
+    return frozenset(tuple(alphabet.unpack(term)) for term in terms)
+
+
+def term(coefficient, *factors):
+    """Each factor is (signal or series, lag) or (signal or series, lag, power)."""
+    return Term(coefficient, tuple(Factor(Series(s) if isinstance(s, str) else s, *rest) for s, *rest in factors))
+
+
+def model_of(inputs=("u",), **terms):
+    equations = tuple(Equation(output, tuple(each)) for output, each in terms.items())
+    return NarxModel(tuple(inputs), equations, dict.fromkeys([*inputs, *terms], (-1.0, 1.0)))
