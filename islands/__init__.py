@@ -1,1 +1,45 @@
-"""Nonlinear system identification on Ray islands."""
+"""Nonlinear system identification on Ray islands.
+
+Names load on first use, so that `islands --help` and workers import only what they need.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from islands.core.errors import DivergenceError as DivergenceError
+    from islands.core.errors import InputError as InputError
+    from islands.core.errors import IslandsError as IslandsError
+    from islands.core.plants import PLANTS as PLANTS
+    from islands.core.plants import Plant as Plant
+    from islands.core.records import Record as Record
+    from islands.estimators.narx_fit import fit_narx as fit_narx
+    from islands.estimators.settings import FitSettings as FitSettings
+    from islands.estimators.storage import load_model as load_model
+    from islands.estimators.storage import save_model as save_model
+    from islands.io.tables import read_record as read_record
+    from islands.narx.equation import Equation as Equation
+    from islands.narx.equation import Factor as Factor
+    from islands.narx.equation import Series as Series
+    from islands.narx.equation import Term as Term
+    from islands.narx.model import NarxModel as NarxModel
+
+_NAMES = {
+    "core.errors": ["DivergenceError", "InputError", "IslandsError"],
+    "core.plants": ["PLANTS", "Plant"],
+    "core.records": ["Record"],
+    "estimators.narx_fit": ["fit_narx"],
+    "estimators.settings": ["FitSettings"],
+    "estimators.storage": ["load_model", "save_model"],
+    "io.tables": ["read_record"],
+    "narx.equation": ["Equation", "Factor", "Series", "Term"],
+    "narx.model": ["NarxModel"],
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'islands' has no attribute {name!r}")
+    return getattr(import_module(f"islands.{_HOMES[name]}"), name)

@@ -1,0 +1,38 @@
+"""Time and peak memory of `islands fit`, in one process, as the record grows to a million rows."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import verdict
+
+from islands import PLANTS
+from islands.io.tables import write_csv
+
+
+def measure(folder: Path, rows: int) -> tuple[float, float]:
+    """Seconds and GB. A Ray worker gets only the search's windows, so it needs less than this process."""
+    data = folder / f"{rows}.csv"
+    write_csv(data, PLANTS["D"].record(rows, seed=0).signals)
+    arguments = [data, "--inputs", "u", "--outputs", "y", "--workers", "1", "--generations", "50"]
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "islands", "fit", *arguments, "--out", folder / f"run{rows}"]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"the fit of {rows} rows failed")
+    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        measure(Path(name), 1000)  # compiles, if need be
+        results = {rows: measure(Path(name), rows) for rows in (10_000, 100_000, 1_000_000)}
+    for rows, (seconds, gigabytes) in results.items():
+        print(f"{rows:>9,} rows: {seconds:5.1f} s, {gigabytes:.2f} GB")
+    growth = results[1_000_000][0] / results[100_000][0]
+    print(f"Within 2 GB: {verdict(results[1_000_000][1] < 2)}")
+    print(f"Ten times the rows take {growth:.1f} times as long (at most 10: {verdict(growth <= 10)})")

@@ -1,0 +1,79 @@
+"""`islands fit`."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+from pydantic import BaseModel, create_model, model_validator
+
+from islands.core.errors import InputError
+from islands.estimators.settings import FitSettings
+
+
+class _Unchecked(BaseModel):
+    """Flags are checked once they have joined the settings file, since each may depend on the other."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep(cls, values: Any, handler: Any) -> Any:
+        return cls.model_construct(**values) if isinstance(values, dict) else values
+
+
+_fields: dict[str, Any] = {name: (field.annotation, field) for name, field in FitSettings.model_fields.items()}
+Flags = create_model("Flags", __base__=_Unchecked, **_fields)
+
+
+def fit(
+    *train: Path,
+    inputs: str,
+    outputs: str,
+    out: Path,
+    test: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
+    config: Path | None = None,
+    flags: Annotated[Flags | None, Parameter(name="*", group="Settings")] = None,  # type: ignore[valid-type]
+) -> None:
+    """Identify a model from measured data.
+
+    Parameters
+    ----------
+    train
+        CSV files, each a separate record of the plant.
+    inputs
+        The input columns, such as u1,u2.
+    outputs
+        The output columns, such as y1,y2.
+    out
+        A new or empty folder for the results.
+    test
+        A file to score the model on. It chooses nothing. May be repeated.
+    config
+        A TOML file of settings. Flags override it.
+    """
+    given = {name: getattr(flags, name) for name in getattr(flags, "model_fields_set", ())}
+    settings = FitSettings(**(_read_config(config) | given))
+    if not train:
+        raise InputError("no training file is given; name one or more after `islands fit`")
+    # Imported late, so that --help and mistakes in settings need no compiler.
+    from islands.cli.identification import identify
+    from islands.io.tables import read_record
+
+    input_names, output_names = _split(inputs), _split(outputs)
+    records, tests = ([read_record(path, input_names + output_names) for path in paths] for paths in (train, test))
+    identify(records, tests, input_names, output_names, settings, out)
+
+
+def _split(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]
+
+
+def _read_config(path: Path | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"can't read the settings file {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    return {key.replace("-", "_"): value for key, value in values.items()}

@@ -1,0 +1,39 @@
+"""Dispatches to a command, and turns failures into one line and an exit status."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from islands.cli.demo import demo
+from islands.cli.export import export
+from islands.cli.fit import fit
+from islands.cli.predict import predict
+from islands.cli.simulate import simulate
+from islands.core.errors import InputError, IslandsError
+
+app = App(
+    name="islands",
+    help="Find a short equation that simulates a plant, from its measured inputs and outputs.",
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    result_action="return_value",
+)
+_COMMANDS: list[Callable[..., None]] = [demo, fit, simulate, predict, export]
+for order, command in enumerate(_COMMANDS):
+    app.command(command, sort_key=order)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit status: 2 for a user's mistake, 1 for another failure, 130 for Ctrl-C."""
+    try:
+        app(list(arguments), exit_on_error=False, print_error=False)
+    except (CycloptsError, IslandsError) as error:
+        print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        return 2 if isinstance(error, CycloptsError | InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

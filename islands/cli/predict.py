@@ -1,0 +1,30 @@
+"""`islands predict`."""
+
+from pathlib import Path
+
+from islands.cli.destination import check_destination
+
+
+def predict(model: Path, data: Path, /, *, out: Path, steps: int = 1) -> None:
+    """Predict each row of a file from the outputs measured before it.
+
+    Parameters
+    ----------
+    model
+        A model.json, or the folder of a fit.
+    data
+        A CSV file with the model's inputs and outputs.
+    out
+        The CSV file to write.
+    steps
+        How many samples ahead.
+    """
+    from islands.cli.notices import compile_notice
+    from islands.estimators.storage import load_model
+    from islands.io.tables import read_record, write_csv
+
+    check_destination(out, model, data)
+    loaded = load_model(model)
+    record = read_record(data, loaded.signal_names)
+    with compile_notice():
+        write_csv(out, loaded.predict(record, steps))

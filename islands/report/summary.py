@@ -1,0 +1,37 @@
+"""A fit as text for the terminal."""
+
+from collections.abc import Sequence
+
+from islands.estimators.narx_fit import OutputFit
+from islands.narx.equation import Equation
+
+_DIGITS = 6
+_LINE_WIDTH = 100
+
+
+def table(rows: Sequence[Sequence[str]], text_columns: int = 0) -> str:
+    """The first `text_columns` are aligned left, and the rest right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligns = ["<"] * text_columns + [">"] * (len(widths) - text_columns)
+    return "\n".join(
+        "  " + "  ".join(f"{cell:{a}{w}}" for cell, a, w in zip(row, aligns, widths, strict=True)).rstrip()
+        for row in rows
+    )
+
+
+def front_table(output: str, fit: OutputFit) -> str:
+    rows = [["", "member", "terms", "complexity", "one-step RMSE"]]
+    for place, member in enumerate(fit.front):
+        mark = "chosen" if place == fit.chosen else ""
+        figures = [str(len(member.equation.terms)), f"{member.complexity:.2f}", f"{member.one_step_error:.4g}"]
+        rows.append([mark, str(place + 1), *figures])
+    return f"Front for {output}, on the training data, after {fit.run.generations} generations\n{table(rows)}"
+
+
+def wrapped(equation: Equation) -> str:
+    lines = [f"  {equation.output}[k] ="]
+    for summand in equation.summands(_DIGITS):
+        if len(lines[-1]) + len(summand) >= _LINE_WIDTH:
+            lines.append("     ")
+        lines[-1] += " " + summand
+    return "\n".join(lines)
