@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from islands.core.errors import DivergenceError as DivergenceError
+    from islands.core.errors import ExtrapolationWarning as ExtrapolationWarning
     from islands.core.errors import InputError as InputError
     from islands.core.errors import IslandsError as IslandsError
     from islands.core.plants import PLANTS as PLANTS
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from islands.core.records import Record as Record
     from islands.estimators.narx_fit import fit_narx as fit_narx
     from islands.estimators.settings import FitSettings as FitSettings
+    from islands.estimators.storage import load_member as load_member
     from islands.estimators.storage import load_model as load_model
     from islands.estimators.storage import save_model as save_model
     from islands.io.tables import read_record as read_record
@@ -25,12 +27,12 @@ if TYPE_CHECKING:
     from islands.narx.model import NarxModel as NarxModel
 
 _NAMES = {
-    "core.errors": ["DivergenceError", "InputError", "IslandsError"],
+    "core.errors": ["DivergenceError", "ExtrapolationWarning", "InputError", "IslandsError"],
     "core.plants": ["PLANTS", "Plant"],
     "core.records": ["Record"],
     "estimators.narx_fit": ["fit_narx"],
     "estimators.settings": ["FitSettings"],
-    "estimators.storage": ["load_model", "save_model"],
+    "estimators.storage": ["load_member", "load_model", "save_model"],
     "io.tables": ["read_record"],
     "narx.equation": ["Equation", "Factor", "Series", "Term"],
     "narx.model": ["NarxModel"],

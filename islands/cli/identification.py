@@ -31,6 +31,8 @@ def identify(
         for output, result in fit.outputs.items():
             print(front_table(output, result), end="\n\n")
         print("Model", *map(wrapped, fit.model.equations), sep="\n", end="\n\n")
+        for output in (name for name, result in fit.outputs.items() if not result.beats_mean):
+            say(f"warning: no model simulates {output!r} better than its mean; check the inputs and the largest lags")
         _print_errors(fit.model, [("training", records), *((f"test {test.source}", [test]) for test in tests)])
 
 

@@ -1,6 +1,7 @@
 """Dispatches to a command, and turns failures into one line and an exit status."""
 
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -8,9 +9,10 @@ from cyclopts import App, CycloptsError, Parameter
 from islands.cli.demo import demo
 from islands.cli.export import export
 from islands.cli.fit import fit
+from islands.cli.pick import pick
 from islands.cli.predict import predict
 from islands.cli.simulate import simulate
-from islands.core.errors import InputError, IslandsError
+from islands.core.errors import ExtrapolationWarning, InputError, IslandsError
 
 app = App(
     name="islands",
@@ -18,7 +20,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=(), negative_none=()),
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., None]] = [demo, fit, simulate, predict, export]
+_COMMANDS: list[Callable[..., None]] = [demo, fit, pick, simulate, predict, export]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
@@ -26,7 +28,9 @@ for order, command in enumerate(_COMMANDS):
 def run(arguments: Sequence[str]) -> int:
     """The exit status: 2 for a user's mistake, 1 for another failure, 130 for Ctrl-C."""
     try:
-        app(list(arguments), exit_on_error=False, print_error=False)
+        with warnings.catch_warnings(action="default", category=ExtrapolationWarning):
+            warnings.showwarning = lambda message, *_, **__: print("warning:", message, file=sys.stderr)
+            app(list(arguments), exit_on_error=False, print_error=False)
     except (CycloptsError, IslandsError) as error:
         print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
         return 2 if isinstance(error, CycloptsError | InputError) else 1

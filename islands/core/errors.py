@@ -1,4 +1,4 @@
-"""Errors whose message is fit to show a user as one line."""
+"""Errors and warnings whose message is fit to show a user as one line."""
 
 
 class IslandsError(Exception):
@@ -11,3 +11,7 @@ class InputError(IslandsError, ValueError):
 
 class DivergenceError(IslandsError, ArithmeticError):
     """A simulation ran away. The message says where."""
+
+
+class ExtrapolationWarning(UserWarning):
+    """An input has left the range that the model was fitted on."""

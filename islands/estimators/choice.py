@@ -1,44 +1,104 @@
-"""Picks one equation from an output's archive, on the training data alone."""
+"""Picks one equation for each output from its finalists, on the training data alone."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.errors import DivergenceError, IslandsError
 from islands.core.records import Record
-from islands.core.search import Candidate
-from islands.narx.equation import Equation
-from islands.narx.frame import Frame
-from islands.narx.scoring import ROUNDING_ERROR
-from islands.narx.search import Genome, NarxSearch
+from islands.estimators.finalists import Finalist
+from islands.narx.model import NarxModel
+from islands.narx.stability import StressTest
+from islands.narx.training import Training
+
+# A full predictor wins unless its free run is worse than the best one's by the price of this much complexity.
+_PREDICTOR_BONUS = 3.0
+
+Team = tuple[Finalist, ...]
+"""One finalist for each output."""
 
 
-@dataclass(frozen=True)
-class Finalist:
-    """A member of the front, fitted on every training row. Errors are RMSEs in the output's units."""
-
-    equation: Equation
-    complexity: float
-    one_step_error: float
+def merit(finalist: Finalist, price: float) -> float:
+    """Lower is better."""
+    return finalist.score(price) - _PREDICTOR_BONUS * price * finalist.predicts_fully
 
 
-def finalists(search: NarxSearch, archive: Sequence[Candidate[Genome]]) -> list[Finalist]:
-    """In order of complexity."""
-    front = []
-    for number, origins in enumerate(search.origins):
-        frame = Frame(search.alphabet, origins, search.training)
-        for candidate in archive:
-            if candidate.genome.frame == number:
-                terms, coefficients, error = frame.least_squares(candidate.genome.terms)
-                error = max(error, ROUNDING_ERROR * search.frames[-1].output_size)
-                front.append(Finalist(frame.equation(terms, coefficients), candidate.objectives[1], error))
-    return sorted(front, key=lambda finalist: finalist.complexity)
+class JointChoice:
+    """A finalist was fitted with the other outputs as measured. Here it runs on their simulated values."""
+
+    def __init__(self, training: Training, finalists: Sequence[list[Finalist]], prices: Sequence[float]) -> None:
+        self._training, self._finalists, self._prices = training, finalists, prices
+        self._stress = StressTest(training, training.outputs)
+        self._records = [
+            Record(dict(zip(training.names, training.signals[:, start:stop], strict=True)))
+            for start, stop in training.spans
+        ]
+
+    def best(self) -> Team:
+        """Change one output's equation at a time, from the best uncoupled team and from the best of all."""
+        uncoupled = [[each for each in group if not self._is_coupled(each)] or group for group in self._finalists]
+        starts = (
+            tuple(
+                min(group, key=lambda each: merit(each, price))
+                for group, price in zip(groups, self._prices, strict=True)
+            )
+            for groups in (uncoupled, self._finalists)
+        )
+        score, team = min((self._descend(start) for start in dict.fromkeys(starts)), key=lambda pair: pair[0])
+        if score == math.inf:
+            raise IslandsError("no equations of these outputs stay bounded together; require fewer terms")
+        return team
+
+    def beside(self, team: Team, place: int) -> list[Finalist]:
+        """One output's finalists that are stable beside the rest of the team, with the errors that they have there."""
+        teams = (self.together((*team[:place], each, *team[place + 1 :])) for each in self._finalists[place])
+        return [joint[place] for joint in teams if joint]
+
+    def together(self, team: Team) -> Team | None:
+        """The team with its errors in joint simulation, or None if it isn't stable."""
+        if not any(map(self._is_coupled, team)):
+            return team
+        equations = tuple(each.equation for each in team)
+        try:
+            errors = self._errors(NarxModel(self._training.inputs, equations, self._training.ranges))
+        except DivergenceError:
+            return None
+        if not self._stress.passes(equations):
+            return None
+        return tuple(
+            _with_error(each, error) if self._is_coupled(each) else each
+            for each, error in zip(team, errors, strict=True)
+        )
+
+    def _descend(self, team: Team) -> tuple[float, Team]:
+        score, settled = self._score(team), False
+        while not settled:
+            settled = True
+            for place, group in enumerate(self._finalists):
+                for finalist in group:
+                    changed = (*team[:place], finalist, *team[place + 1 :])
+                    if (changed_score := self._score(changed)) < score:
+                        score, team, settled = changed_score, changed, False
+        return score, team
+
+    def _score(self, team: Team) -> float:
+        joint = self.together(team)
+        return sum(map(merit, joint, self._prices)) if joint else math.inf
+
+    def _errors(self, model: NarxModel) -> Floats:
+        return np.array(list(model.rmse(self._records).values()))
+
+    def _is_coupled(self, finalist: Finalist) -> bool:
+        read = {factor.series.signal for factor in finalist.equation.factors}
+        return not read <= {*self._training.inputs, finalist.equation.output}
 
 
-def choose(search: NarxSearch, front: Sequence[Finalist], records: Sequence[Record]) -> int:
-    if search.settings.choice == "accurate":
-        return min(range(len(front)), key=lambda i: front[i].one_step_error)
-    rows = search.sample.rows_with_history(search.sample.lag)
-    alphabet = search.alphabet
-    price = math.log(rows) + 2 * math.log(math.comb(len(alphabet.factors) + alphabet.degree, alphabet.degree))
-    scores = [2 * rows * math.log(each.one_step_error) + price * len(each.equation.terms) for each in front]
-    return scores.index(min(scores))
+def _with_error(finalist: Finalist, error: float) -> Finalist:
+    """The held-out error keeps its excess over the fitted one."""
+    excess = max(finalist.held_out_error**2 - finalist.free_run_error**2, 0.0)
+    return replace(
+        finalist, free_run_error=error, held_out_error=max(math.sqrt(error**2 + excess), finalist.held_out_error)
+    )

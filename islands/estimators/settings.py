@@ -15,6 +15,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ny": 4,
         "nu": 5,
         "origin": "zero",
+        "factors": "none",
+        "refine": False,
         "mutation": "exponents",
         "choice": "accurate",
     }

@@ -4,7 +4,7 @@ import hashlib
 import json
 import platform
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -13,11 +13,16 @@ from islands.core.errors import InputError
 from islands.core.records import Record
 from islands.estimators.narx_fit import NarxFit
 from islands.io.atomic import write_text
-from islands.io.run_folder import RunFolder
+from islands.io.run_folder import RunFolder, read_parquet
 from islands.narx.model import NarxModel
 from islands.narx.model_file import model_from_json, model_to_json
 
-MODEL_FILE = "model.json"
+MODEL_FILE, FRONT_FILE = "model.json", "front.parquet"
+_FRONT_COLUMNS = (
+    {"output": str, "member": int, "chosen": bool, "terms": int}
+    | dict.fromkeys(("complexity", "one_step_rmse", "free_run_rmse", "held_out_rmse"), float)
+    | {"equation": str, "model": str}
+)
 
 
 def save_model(model: NarxModel, path: str | PathLike[str]) -> None:
@@ -33,6 +38,22 @@ def load_model(path: str | PathLike[str]) -> NarxModel:
         raise InputError(f"can't read the model {file}: {error.strerror}; give the model.json of a fit") from None
 
 
+def load_member(folder: str | PathLike[str], *members: int) -> NarxModel:
+    """The model of other members of a fit's fronts: one number for each output, counting from 1."""
+    file = Path(folder, FRONT_FILE)
+    fronts: dict[str, list[str]] = {}
+    for row in read_parquet(file, ["output", "model"]):
+        fronts.setdefault(row["output"], []).append(row["model"])
+    if len(members) != len(fronts):
+        raise InputError(f"give one member for each of the outputs {list(fronts)}, in that order")
+    models = []
+    for member, (output, front) in zip(members, fronts.items(), strict=True):
+        if not 1 <= member <= len(front):
+            raise InputError(f"the front for {output!r} has no member {member}; give 1 to {len(front)}")
+        models.append(model_from_json(front[member - 1], str(file)))
+    return replace(models[0], equations=tuple(model.equations[place] for place, model in enumerate(models)))
+
+
 def save_fit(fit: NarxFit, records: Sequence[Record], folder: RunFolder) -> None:
     folder.write_text(MODEL_FILE, model_to_json(fit.model))
     front = [
@@ -43,12 +64,15 @@ def save_fit(fit: NarxFit, records: Sequence[Record], folder: RunFolder) -> None
             "terms": len(finalist.equation.terms),
             "complexity": finalist.complexity,
             "one_step_rmse": finalist.one_step_error,
+            "free_run_rmse": finalist.free_run_error,
+            "held_out_rmse": finalist.held_out_error,
             "equation": str(finalist.equation),
+            "model": model_to_json(fit.model.with_equation(finalist.equation)),
         }
         for output, result in fit.outputs.items()
         for place, finalist in enumerate(result.front)
     ]
-    folder.write_parquet("front.parquet", front, {name: type(value) for name, value in front[0].items()})
+    folder.write_parquet(FRONT_FILE, front, _FRONT_COLUMNS)
     runs = {output: result.run for output, result in fit.outputs.items()}
     folder.write_parquet(
         "history.parquet",

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import filelock
 import pyarrow as pa
@@ -14,6 +15,7 @@ from islands.io.atomic import PARTIAL_PATTERN, atomic_file, write_text
 
 FORMAT_VERSION = 1
 
+_VERSION_KEY = b"islands.format_version"
 _LOCK_NAME = ".islands.lock"
 _ARROW_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string(), bool: pa.bool_()}
 
@@ -31,7 +33,7 @@ class RunFolder:
         """Write a table whose `columns` are each int, float, str or bool. Every row has every column."""
         schema = pa.schema(
             [(column, _ARROW_TYPES[kind]) for column, kind in columns.items()],
-            metadata={"islands.format_version": str(FORMAT_VERSION)},
+            metadata={_VERSION_KEY: str(FORMAT_VERSION)},
         )
         table = pa.table({column: [row[column] for row in rows] for column in columns}, schema=schema)
         # Arrow's threads get a buffer of their own: holding a Python file, they can abort the exit.
@@ -39,6 +41,17 @@ class RunFolder:
         pq.write_table(table, buffer)
         with atomic_file(self.path / name) as file:
             file.write(buffer.getvalue())
+
+
+def read_parquet(path: Path, columns: Sequence[str]) -> list[dict[str, Any]]:
+    """Some columns of a table that a run wrote."""
+    try:
+        table = pq.ParquetFile(path).read()
+    except (OSError, pa.ArrowException):
+        raise InputError(f"can't read {path}; give the folder of a finished fit") from None
+    if (table.schema.metadata or {}).get(_VERSION_KEY) != str(FORMAT_VERSION).encode():
+        raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
+    return list(table.select(columns).to_pylist())
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from islands.narx.terms import Grammar, Pool, add_term, copy_row, new_pool
 from islands.narx.trees import grow_tree
 from islands.narx.variation import cross, mutate
 
-BREEDING, ARRIVAL = range(2)
+BREEDING, ARRIVAL, REFINEMENT = range(3)  # what a generation draws random numbers for
 
 _CROSSOVER_RATE = 0.7
 _MUTATION_RATE = 0.5  # after a crossover; without one, always

@@ -9,41 +9,47 @@ from islands.narx.alphabet import Alphabet
 from islands.narx.columns import Regression
 from islands.narx.equation import Equation, Factor, Term
 from islands.narx.householder import solve_by_qr
-from islands.narx.series import compute_series, tabulate
+from islands.narx.series import SeriesTable, compute_series, tabulate
 from islands.narx.training import Training
 
 
 class Frame:
-    """Each series is divided by its largest magnitude. Shifting it too would hide a sparse law."""
+    """Each series is divided by its largest magnitude in the sample. Shifting it too would hide a sparse law."""
 
-    def __init__(self, alphabet: Alphabet, origins: dict[str, float], training: Training) -> None:
+    def __init__(self, alphabet: Alphabet, origins: dict[str, float], sample: Training, required: Ints) -> None:
         self.alphabet = alphabet
         self.series = alphabet.about(origins)
-        self.table = tabulate(self.series, training.names)
-        values = compute_series(self.table, training.signals)
-        fitted = training.fitted
-        largest = np.maximum(values.max(axis=1), -values.min(axis=1))
+        self.table = tabulate(self.series, sample.names)
+        largest = np.abs(compute_series(self.table, np.array(sample.signals))).max(axis=1)
         self.table["scale"] = 1 / np.where(largest > 0, largest, 1.0)
-        values *= self.table["scale"][:, None]
-        self.data = Regression(
-            values=values,
+        self.output_origin = origins[alphabet.output]
+        self.output_size = float(1 / self.table["scale"][0])
+        # An equation about an operating point has a constant whatever its coefficients are.
+        self.fixed = np.union1d(required, [0]) if self.output_origin else required
+        """The terms that every structure holds."""
+
+    def lay_out(self, training: Training, terms: Ints | None = None) -> tuple[Regression, SeriesTable]:
+        """The scaled series on these rows, and their table. Given `terms`, only those that they read."""
+        alphabet, fitted = self.alphabet, training.fitted
+        factors = slice(None) if terms is None else [0, *alphabet.factors_in(terms)]
+        needed = np.unique(alphabet.factor_series[factors])
+        table = self.table[needed]
+        data = Regression(
+            values=compute_series(table, np.array(training.signals)),
             weights=fitted.astype(np.float64),
             lag=training.lag,
             rows=int(fitted.sum()),
             bits=alphabet.bits,
-            factor_series=alphabet.factor_series.copy(),
+            factor_series=np.searchsorted(needed, alphabet.factor_series),
             factor_lag=alphabet.factor_lag.copy(),
         )
-        self.output_origin = origins[alphabet.output]
-        self.output_size = float(1 / self.table["scale"][0])
-        # An equation about an operating point has a constant whatever its coefficients are.
-        self.fixed = np.array([0] if self.output_origin else [], np.int64)
+        return data, table
 
-    def least_squares(self, terms: Ints) -> tuple[Ints, Floats, float]:
+    def least_squares(self, data: Regression, terms: Ints) -> tuple[Ints, Floats, float]:
         """The independent terms, their scaled coefficients, and the one-step RMSE in the user's units."""
         coefficients, kept = np.zeros(len(terms)), np.zeros(len(terms), bool)
-        error = solve_by_qr(self.data, np.array(terms, np.int64), coefficients, kept)
-        return terms[kept], coefficients[kept], self.output_size * (error / self.data.rows) ** 0.5
+        error = solve_by_qr(data, np.array(terms, np.int64), coefficients, kept)
+        return terms[kept], coefficients[kept], self.output_size * (error / data.rows) ** 0.5
 
     def equation(self, terms: Ints, coefficients: Floats) -> Equation:
         """In the user's units, with the output's own lags first and the constant last."""

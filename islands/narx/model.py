@@ -1,11 +1,12 @@
 """A NARX model: one equation for each output, simulated jointly."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from islands.core.arrays import Floats
-from islands.core.errors import DivergenceError, InputError
+from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
 from islands.core.records import Record, gapless_spans
 from islands.narx.equation import Equation
 from islands.narx.series import compute_series
@@ -13,6 +14,7 @@ from islands.narx.simulation import assemble, run_ahead, run_free
 
 # An output this many times its usual span away from its range has diverged, even while it is still finite.
 DIVERGED_SPANS = 1000.0
+_RANGE_SLACK = 0.01  # of an input's span: a second record of the same signal passes its extremes by a little
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class NarxModel:
     def __str__(self) -> str:
         return "\n".join(map(str, self.equations))
 
+    def with_equation(self, equation: Equation) -> "NarxModel":
+        """The same model with another equation for one of its outputs."""
+        return replace(self, equations=tuple(equation if e.output == equation.output else e for e in self.equations))
+
     def simulate(self, record: Record, init: int | None = None) -> dict[str, Floats]:
         """The free run. Measured outputs are read from the first `init` rows only, and repeated there."""
         init = self.largest_lag if init is None else init
@@ -54,6 +60,7 @@ class NarxModel:
                 needed = "every input value" if name in self.inputs else f"outputs in the first {init} rows"
                 row = first + np.isnan(signal).argmax() + 1
                 raise InputError(f"{name!r} is empty in data row {row} of {record.source}; a free run needs {needed}")
+        self._warn_of_extrapolation(record)
         self._run_free(signals[:, first:], record.source, first)
         return dict(zip(self.outputs, signals[len(self.inputs) :], strict=True))
 
@@ -70,6 +77,7 @@ class NarxModel:
         spans = [(start, stop) for start, stop in gapless_spans(signals) if stop - start > lag]
         if not spans:
             raise InputError(f"{record.source} has no {lag + 1} rows in a row without an empty cell to predict from")
+        self._warn_of_extrapolation(record)
         predicted = signals[len(self.inputs) :].copy()
         program, coefficients = assemble(self.equations, self.signal_names)
         for start, stop in spans:
@@ -100,6 +108,19 @@ class NarxModel:
         if reached < rows:
             raise _divergence(source, rows_before + reached)
         signals[:] = piece
+
+    def _warn_of_extrapolation(self, record: Record) -> None:
+        read = {factor.series.signal for equation in self.equations for factor in equation.factors}
+        for name in (name for name in self.inputs if name in read):
+            (low, high), signal = self.ranges[name], record.signals[name]
+            slack = _RANGE_SLACK * (high - low)
+            if (outside := (signal < low - slack) | (signal > high + slack)).any():
+                message = (
+                    f"{name!r} leaves the range that the model was fitted on ({low:.6g} to {high:.6g}) in "
+                    f"{outside.sum():,} of the {record.rows:,} rows of {record.source}, first in data row "
+                    f"{outside.argmax() + 1}"
+                )
+                warnings.warn(message, ExtrapolationWarning, stacklevel=3)
 
     def _require_rows(self, record: Record, start_rows: int) -> None:
         if record.rows <= start_rows:

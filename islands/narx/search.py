@@ -1,153 +1,124 @@
-"""Elite genetic programming for one output, as a search that the runner can put on islands."""
+"""The search for one output's equation, in the form that the runner puts on islands."""
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from islands.core.arrays import Floats, Ints
 from islands.core.search import Candidate, Epoch
 from islands.core.streams import open_stream
-from islands.narx.alphabet import Alphabet, allowed_lags, choose_origins
-from islands.narx.elites import MAX_ELITES
-from islands.narx.evolution import ARRIVAL, BREEDING, Operators, evolve, populate, settle
-from islands.narx.fitness import ADAPTIVE, Sharing
-from islands.narx.frame import Frame
-from islands.narx.scoring import ROUNDING_ERROR, Complexity, Scorer, complexity_of, new_scorer
-from islands.narx.settings import NarxSettings
-from islands.narx.terms import Grammar, Pool, new_pool
-from islands.narx.training import Training
-from islands.narx.variation import MUTATION_KINDS
+from islands.narx.breeding import Breeder, Population
+from islands.narx.evolution import REFINEMENT
+from islands.narx.judge import Genome, Judge, Refined
+from islands.narx.problem import Problem
+from islands.narx.refinement import Refiner
+from islands.narx.refinery import Refinery
+from islands.narx.stability import StressTest
+from islands.narx.terms import Grammar
 
-_BRED_TERMS = 20
-_ROWS_PER_TERM = 3
-_CONFIRMED_LIMIT = 10_000
+ROUND = 5  # generations from one round of refinement to the next
+_FED_BACK = 2  # refined elites that join the population after each round
+_WORK_PER_ROW = 7000.0  # of one island in one generation
 
 
-@dataclass(frozen=True, eq=False)
-class Genome:
+@dataclass(frozen=True)
+class Kind:
+    """Islands differ in their origins, and in whether their terms may read other outputs."""
+
     frame: int
-    terms: Ints
-    coefficients: Floats
+    coupled: bool
 
 
 @dataclass
 class Island:
-    number: int
-    population: Pool
-    elites: Pool
-    elite_count: int
+    kind: Kind
+    population: Population
+    refinery: Refinery | None
 
 
 class NarxSearch:
-    """A candidate's objectives are its one-step RMSE, confirmed by QR, and its complexity."""
+    """With refinement, a candidate's objectives are its held-out free-run RMSE, its complexity, its one-step RMSE
+    and whether it reads other outputs. Without, they are its one-step RMSE and the complexity CF.
+    """
 
-    def __init__(self, training: Training, output: str, settings: NarxSettings) -> None:
-        lags = allowed_lags(training, settings)
-        self.training = training.with_history(max(max(each, default=0) for each in lags.values()))
-        self.sample = self.training.sample(settings.search_rows, output)
-        self.settings = settings
-        self.alphabet = Alphabet(output, lags, settings.degree)
-        self.origins = choose_origins(self.training, settings)
-        supported = self.sample.rows_with_history(self.sample.lag) // _ROWS_PER_TERM
-        self.max_terms = min(settings.max_terms or _BRED_TERMS, supported)
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        couples = problem.alphabet.couples[1:]
+        # Measured outputs flatter a model that reads them, so some islands keep to those that need none.
+        couplings = [True, False] if couples.any() and not couples.all() else [True]
+        self._kinds = [Kind(frame, coupled) for coupled in couplings for frame in range(len(problem.frames))]
+        self.generation_work = problem.settings.refine * problem.settings.effort * _WORK_PER_ROW * problem.sample.rows
 
     def __getstate__(self) -> dict[str, Any]:
-        """Workers get the sample alone, and build their own caches."""
-        return {name: getattr(self, name) for name in ("sample", "settings", "alphabet", "origins", "max_terms")}
+        """Each process builds its own caches."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def start(self, seed: int, island: int) -> Island:
-        population = new_pool(self.settings.population, self.max_terms)
-        elites = new_pool(MAX_ELITES + 1, self.max_terms)
-        frame = self._frame_of(island)
-        stream = open_stream(seed, island, 0, BREEDING)
-        count = populate(population, elites, self._grammars[frame], self._scorers[frame], stream)
-        return Island(island, population, elites, count)
+        kind = self._kinds[island % len(self._kinds)]
+        population = self._breeders[kind.frame].begin(self._grammars[kind], seed, island)
+        refinery = self._refiners[kind.coupled].begin(kind.frame) if self.problem.settings.refine else None
+        return Island(kind, population, refinery)
 
     def advance(self, state: Island, epoch: Epoch, arrivals: Sequence[Candidate[Genome]]) -> Island:
-        island = copy.deepcopy(state)
-        frame = self._frame_of(island.number)
-        rules = self._grammars[frame], self._operators, self._scorers[frame]
+        island = Island(state.kind, copy.deepcopy(state.population), state.refinery and state.refinery.copy())
+        breeder, grammar = self._breeders[island.kind.frame], self._grammars[island.kind]
         if arrivals:
-            pool = new_pool(len(arrivals), max(len(arrival.genome.terms) for arrival in arrivals))
-            for row, arrival in enumerate(arrivals):
-                pool.sizes[row] = len(arrival.genome.terms)
-                pool.terms[row, : pool.sizes[row]] = arrival.genome.terms
-            stream = open_stream(epoch.seed, epoch.island, epoch.start, ARRIVAL)
-            island.elite_count = settle(
-                island.population, island.elites, island.elite_count, pool, epoch.replace == "worst", *rules, stream
-            )
-        span = epoch.seed, epoch.island, epoch.start, epoch.stop
-        island.elite_count = evolve(island.population, island.elites, island.elite_count, *rules, *span)
+            breeder.settle(island.population, grammar, epoch, [arrival.genome.terms for arrival in arrivals])
+        if island.refinery is None:
+            breeder.evolve(island.population, grammar, epoch)
+            return island
+        refiner = self._refiners[island.kind.coupled]
+        for arrival in arrivals:
+            elite = arrival.genome
+            if isinstance(elite, Refined) and (island.kind.coupled or not self.problem.is_coupled(elite.terms)):
+                refiner.welcome(island.refinery, elite)
+        start = epoch.start
+        while start < epoch.stop:
+            stop = min(start - start % ROUND + ROUND, epoch.stop)
+            breeder.evolve(island.population, grammar, replace(epoch, start=start, stop=stop))
+            if stop % ROUND == 0:
+                stream = open_stream(epoch.seed, epoch.island, stop, REFINEMENT)
+                refiner.work(island.refinery, ROUND * self.generation_work, breeder.front(island.population), stream)
+                parents = [refiner.draw_elite(island.refinery, stream).terms for _ in range(_FED_BACK)]
+                breeder.settle(island.population, grammar, replace(epoch, start=stop), parents)
+            start = stop
         return island
 
-    def front(self, state: Island) -> list[Candidate[Genome]]:
-        frame, elites = self._frame_of(state.number), state.elites
-        confirmed = [self._confirm(frame, elites.terms[row, : elites.sizes[row]]) for row in range(state.elite_count)]
-        return [candidate for candidate in confirmed if len(candidate.genome.terms)]
+    def front(self, state: Island) -> Sequence[Candidate[Genome]]:
+        if state.refinery is None:
+            return self._breeders[state.kind.frame].front(state.population)
+        coupled = self.problem.is_coupled
+        return [
+            Candidate(e.key, (e.held_out_error, e.complexity, e.one_step_error, float(coupled(e.terms))), e)
+            for e in state.refinery.members
+        ]
 
     @property
     def structures_fitted(self) -> int:
-        """In this process. A structure that the cache still knows isn't counted again."""
-        return sum(int(scorer.memo.counts[1]) for scorer in self._scorers)
-
-    def _frame_of(self, island: int) -> int:
-        return island % len(self.origins)
-
-    def _confirm(self, number: int, bred: Ints) -> Candidate[Genome]:
-        key = bytes([number]) + bred.tobytes()
-        if key not in self._confirmed:
-            if len(self._confirmed) >= _CONFIRMED_LIMIT:
-                self._confirmed.clear()
-            frame = self.frames[number]
-            terms, coefficients, error = frame.least_squares(np.concatenate([frame.fixed, bred]))
-            kept = np.ones(len(terms), bool)
-            complexity = complexity_of(self._complexity, self.alphabet.bits, terms, coefficients, kept, len(terms))
-            objectives = max(error, ROUNDING_ERROR * self.frames[-1].output_size), complexity
-            self._confirmed[key] = Candidate(key, objectives, Genome(number, terms, coefficients))
-        return self._confirmed[key]
+        """One step ahead, in this process. A structure that the cache still knows isn't counted again."""
+        return sum(int(breeder.scorer.memo.counts[1]) for breeder in self._breeders)
 
     @cached_property
-    def _confirmed(self) -> dict[bytes, Candidate[Genome]]:
-        return {}
+    def _breeders(self) -> list[Breeder]:
+        return [Breeder(self.problem, frame) for frame in range(len(self.problem.frames))]
 
     @cached_property
-    def frames(self) -> list[Frame]:
-        return [Frame(self.alphabet, origins, self.sample) for origins in self.origins]
+    def _grammars(self) -> dict[Kind, Grammar]:
+        return {kind: self.problem.grammar(kind.frame, kind.coupled) for kind in self._kinds}
 
     @cached_property
-    def _complexity(self) -> Complexity:
-        refined = self.settings.complexity == "refined"
-        return Complexity(self.alphabet.paper_costs() * refined, refined)
-
-    @cached_property
-    def _scorers(self) -> list[Scorer]:
-        expected = 4096 * self.settings.population
-        return [new_scorer(frame.data, frame.fixed, self._complexity, expected) for frame in self.frames]
-
-    @cached_property
-    def _grammars(self) -> list[Grammar]:
-        alphabet = self.alphabet
-        factors = np.arange(1, len(alphabet.factors))
-        return [
-            Grammar(
-                bits=alphabet.bits,
-                degree=alphabet.degree,
-                max_terms=self.max_terms - len(frame.fixed),
-                excluded=frame.fixed,
-                draws=factors,
-                terminals=np.arange(len(alphabet.factors)),
-                neighbours=alphabet.neighbours(),
+    def _refiners(self) -> dict[bool, Refiner]:
+        problem = self.problem
+        judges = [Judge(frame, number, problem.sample) for number, frame in enumerate(problem.frames)]
+        stress, sharing = StressTest(problem.sample, [problem.alphabet.output]), self._breeders[0].operators.sharing
+        return {
+            coupled: Refiner(
+                judges,
+                [self._grammars[Kind(n, coupled)] for n in range(len(judges))],
+                stress,
+                sharing,
+                problem.max_terms,
             )
-            for frame in self.frames
-        ]
-
-    @cached_property
-    def _operators(self) -> Operators:
-        settings = self.settings
-        radius = ADAPTIVE if settings.niching == "adaptive" else settings.niche_radius
-        sharing = Sharing(radius, settings.clustering)
-        return Operators(sharing, settings.crossover == "protected", MUTATION_KINDS[settings.mutation])
+            for coupled in {kind.coupled for kind in self._kinds}
+        }

@@ -57,6 +57,27 @@ def series_value(row: Any, signals: Floats, k: int) -> float:
     return float(x * row.scale)
 
 
+@inlined_kernel
+def series_slope(row: Any, signals: Floats, k: int) -> float:
+    """The derivative of the value by the signal's sample at `k`. A jump counts as flat."""
+    x = _argument(row, signals, k)
+    if row.shape == _PLAIN:
+        slope = 1.0
+    elif row.shape == _ABS:
+        slope = math.copysign(1.0, x)
+    elif row.shape == _SIGN:
+        slope = 0.0
+    elif row.shape == _SQRT:
+        slope = 0.5 / math.sqrt(x) if x > 0 else 0.0
+    elif row.shape == _MAX:
+        slope = 1.0 if x > 0 else 0.0
+    elif row.shape == _MIN:
+        slope = 1.0 if x < 0 else 0.0
+    else:
+        slope = 1.0 - math.tanh(x) ** 2
+    return float(slope * row.gain * row.scale)
+
+
 @kernel
 def compute_series(table: SeriesTable, signals: Floats) -> Floats:
     """Shape (series, rows), from signals of shape (signals, rows)."""

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from islands.core.settings import Settings
 
 MAX_DEGREE = 10
 MAX_LAG = 500
 MAX_TERMS = 64
+FACTOR_KINDS = ("abs", "sign", "sqrt", "hinge", "tanh", "difference")
 
 
 class NarxSettings(Settings):
@@ -16,16 +17,28 @@ class NarxSettings(Settings):
     """Largest output lag. Default: 12, or less on a short record."""
     nu: Annotated[int, Field(ge=0, le=MAX_LAG)] | None = None
     """Largest input lag. Default: 12, or less on a short record."""
+    lags: str = ""
+    """The lags of single signals, such as 'u1=0:3,u2=5:7+10,y=1:2'."""
     degree: int = Field(default=3, ge=1, le=MAX_DEGREE)
-    """Most factors in a term, counting powers."""
+    """Most factors in a term, counting powers. 1 gives a linear model, unless `factors` is given."""
     max_terms: Annotated[int, Field(ge=1, le=MAX_TERMS)] | None = None
-    """Most terms in an equation. Default: as many as the rows support."""
+    """Most terms in an equation. Default: as many as the rows support, up to 64."""
+    factors: str | None = None
+    """The factors allowed besides powers: none, or some of abs,sign,sqrt,hinge,tanh,difference. Default: all."""
+    require: str = ""
+    """Terms that the equation must hold, such as 'y[k-1],u[k-2]^2'. 'y2: 1' is for the output y2 alone."""
+    forbid: str = ""
+    """Terms that it must not hold, written the same way."""
     origin: Literal["auto", "zero", "mean"] = "auto"
     """Write terms about zero, about the signals' means, or try both."""
+    refine: bool = True
+    """Improve the elites by local moves, and fit them to the free-run error."""
+    effort: float = Field(default=1.0, ge=0.01, le=1000)
+    """Scales the work that each generation spends on that."""
     population: int = Field(default=100, ge=2, le=100_000)
     """Candidates on each island."""
-    search_rows: int = Field(default=10_000, ge=100, le=1_000_000)
-    """Longer data are searched on windows of this many rows in all; the finalists are fitted on every row."""
+    search_rows: int = Field(default=6000, ge=100, le=1_000_000)
+    """Longer data are searched on windows of this many rows in all."""
     complexity: Literal["refined", "terms"] = "refined"
     """Count factors and small coefficients as well as terms, or terms alone."""
     niching: Literal["adaptive", "fixed"] = "adaptive"
@@ -39,4 +52,21 @@ class NarxSettings(Settings):
     mutation: Literal["full", "exponents", "terminals"] = "full"
     """Change terminals only; also exponents; or also add and drop terms and factors."""
     choice: Literal["parsimonious", "accurate"] = "parsimonious"
-    """Take the simplest model that is as good as the best within the noise, or the most accurate elite."""
+    """Take the simplest stable model that simulates as well as the best, or the elite of least one-step error."""
+
+    @property
+    def factor_kinds(self) -> set[str]:
+        if self.factors is None:
+            return set(FACTOR_KINDS) if self.degree > 1 else set()
+        return _kinds_in(self.factors)
+
+    @field_validator("factors")
+    @classmethod
+    def _check_factors(cls, text: str | None) -> str | None:
+        if not _kinds_in(text or "") <= set(FACTOR_KINDS):
+            raise ValueError(f"give none, or some of {','.join(FACTOR_KINDS)}")
+        return text
+
+
+def _kinds_in(text: str) -> set[str]:
+    return {kind.strip() for kind in text.split(",")} - {"", "none"}

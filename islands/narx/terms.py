@@ -21,6 +21,7 @@ class Grammar(NamedTuple):
     degree: int
     max_terms: int  # not counting the terms that every structure holds
     excluded: Ints  # the forbidden terms, and those that every structure holds
+    max_power: Ints  # of each factor
     draws: Ints  # factors, each as often as it should be drawn
     terminals: Ints  # the leaves of the first trees
     neighbours: Ints  # shape (factors, 2): the same series at the nearest lags
@@ -82,14 +83,27 @@ def multiply(left: int, right: int, bits: int, degree: int) -> int:
 
 
 @inlined_kernel
-def add_term(pool: Pool, row: int, term: int, grammar: Grammar) -> bool:
-    """Insert a term in order, unless it is there already or the grammar rules it out."""
-    size = pool.sizes[row]
-    if term == NO_TERM or size >= grammar.max_terms:
-        return False
+def is_allowed(term: int, grammar: Grammar) -> bool:
     for i in range(len(grammar.excluded)):
         if term == grammar.excluded[i]:
             return False
+    previous = power = 0
+    while term > 0:
+        factor = factor_at(term, 0, grammar.bits)
+        power = power + 1 if factor == previous else 1
+        if power > grammar.max_power[factor]:
+            return False
+        previous = factor
+        term >>= grammar.bits
+    return term != NO_TERM
+
+
+@lean_kernel
+def add_term(pool: Pool, row: int, term: int, grammar: Grammar) -> bool:
+    """Insert a term in order, unless it is there already or the grammar rules it out."""
+    size = pool.sizes[row]
+    if size >= grammar.max_terms or not is_allowed(term, grammar):
+        return False
     place = 0
     for i in range(size):
         place += pool.terms[row, i] < term

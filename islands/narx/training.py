@@ -54,6 +54,11 @@ class Training:
     def ranges(self) -> dict[str, tuple[float, float]]:
         return {n: (float(s.min()), float(s.max())) for n, s in zip(self.names, self.signals, strict=True)}
 
+    @property
+    def rows(self) -> int:
+        """How many rows have a full history."""
+        return self.rows_with_history(self.lag)
+
     def rows_with_history(self, lag: int) -> int:
         return int(np.maximum(np.diff(self.spans) - lag, 0).sum())
 
@@ -65,7 +70,7 @@ class Training:
                 f"too few rows for lags up to {lag}: {rows} of {self.signals.shape[1]} have that much history "
                 f"and a fit needs {MIN_FITTED_ROWS}; give more data, or lower --ny and --nu"
             )
-        training = self._cut([(start, stop) for start, stop in self.spans if stop - start > lag], lag)
+        training = self.cut([(start, stop) for start, stop in self.spans if stop - start > lag], lag)
         fitted = training.fitted
         for name, signal in zip(self.names, training.signals, strict=True):
             if name in self.outputs and np.ptp(signal[fitted]) == 0:
@@ -80,7 +85,7 @@ class Training:
     def sample(self, rows: int, output: str) -> "Training":
         """About `rows` rows: from each of a few equal parts, the window in which the output ranges widest."""
         total = self.signals.shape[1]
-        if self.rows_with_history(self.lag) <= rows:
+        if self.rows <= rows:
             return self
         fitted = np.flatnonzero(self.fitted)
         measured = self.signals[self.names.index(output), fitted]
@@ -91,9 +96,10 @@ class Training:
             best = max(starts, key=lambda start: np.ptp(measured[start : start + length]))
             kept[fitted[best : best + length]] = True
         stretches = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
-        return self._cut([(start - self.lag, stop) for start, stop in stretches], self.lag)
+        return self.cut([(start - self.lag, stop) for start, stop in stretches], self.lag)
 
-    def _cut(self, spans: Sequence[tuple[int, int]], lag: int) -> "Training":
+    def cut(self, spans: Sequence[tuple[int, int]], lag: int) -> "Training":
+        """The given stretches of rows as the spans. They may overlap."""
         return Training(self.inputs, self.outputs, *_join([self.signals[:, a:b] for a, b in spans]), lag)
 
 

@@ -1,5 +1,6 @@
 """A fit as text for the terminal."""
 
+import math
 from collections.abc import Sequence
 
 from islands.estimators.narx_fit import OutputFit
@@ -20,12 +21,13 @@ def table(rows: Sequence[Sequence[str]], text_columns: int = 0) -> str:
 
 
 def front_table(output: str, fit: OutputFit) -> str:
-    rows = [["", "member", "terms", "complexity", "one-step RMSE"]]
+    rows = [["", "member", "terms", "complexity", "one-step", "free run", "held out"]]
     for place, member in enumerate(fit.front):
         mark = "chosen" if place == fit.chosen else ""
-        figures = [str(len(member.equation.terms)), f"{member.complexity:.2f}", f"{member.one_step_error:.4g}"]
-        rows.append([mark, str(place + 1), *figures])
-    return f"Front for {output}, on the training data, after {fit.run.generations} generations\n{table(rows)}"
+        errors = member.one_step_error, member.free_run_error, member.held_out_error
+        sizes = str(place + 1), str(len(member.equation.terms)), f"{member.complexity:.2f}"
+        rows.append([mark, *sizes, *(f"{error:.4g}" if math.isfinite(error) else "diverges" for error in errors)])
+    return f"Front for {output} after {fit.run.generations} generations, RMSE on the training data\n{table(rows)}"
 
 
 def wrapped(equation: Equation) -> str:

@@ -1,0 +1,183 @@
+"""Fits structures to the free run over some rows, and says how good and how sound they are."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from islands.core.arrays import Floats, Ints
+from islands.narx.columns import TARGET, dot, fill_column
+from islands.narx.frame import Frame
+from islands.narx.marquardt import fit_free_run
+from islands.narx.model import DIVERGED_SPANS
+from islands.narx.moves import structure_cost
+from islands.narx.scoring import ROUNDING_ERROR
+from islands.narx.sensitivity import TILE_ROWS
+from islands.narx.training import Training
+from islands.narx.trial import Trial, free_run_error, program_of
+
+_BLOCKS = 8
+_RESTARTS = 8
+_RESTART_ROWS = 60
+_RESTART_WEIGHT = 0.25
+_LONGEST_CORRELATION = 400
+_CALL_WORK = 60_000  # the interpreter's share of one fit
+
+
+@dataclass(frozen=True, eq=False)
+class Genome:
+    """Sorted terms with their scaled coefficients, about the origins of one frame."""
+
+    frame: int
+    terms: Ints
+    coefficients: Floats
+
+    @property
+    def key(self) -> bytes:
+        return bytes([self.frame]) + self.terms.tobytes() + self.coefficients.tobytes()
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Genome):
+    """Errors are free-run RMSEs in the output's units."""
+
+    complexity: float
+    error: float
+    held_out_error: float
+
+    def score(self, price: float) -> float:
+        return 2 * math.log(self.held_out_error) + price * self.complexity
+
+
+@dataclass(frozen=True, eq=False)
+class Refined(Fitted):
+    """With the further figures that an elite needs."""
+
+    one_step_error: float
+    """With least-squares coefficients."""
+    correlation_length: float
+
+    def one_step_score(self, price: float) -> float:
+        return 2 * math.log(self.one_step_error) + price * self.complexity
+
+
+class Judge:
+    """The free-run error counts each span from its start, and more lightly some short runs from within them.
+
+    Those restarts show a model that amplifies the noise in its start values.
+    """
+
+    def __init__(self, frame: Frame, number: int, training: Training, terms: Ints | None = None) -> None:
+        """Given `terms`, it can judge only structures within them, and takes less memory."""
+        self.frame, self.number = frame, number
+        self.regression, _ = frame.lay_out(training, terms)
+        self.trial = _lay_out_trial(frame, training, terms)
+        self._rows = float(self.trial.row_weights.sum())
+        self._main_rows = training.signals.shape[1]
+        output = training.signals[self.trial.output]
+        self.least_error = ROUNDING_ERROR * float(np.abs(output).max())
+
+    def fit(self, terms: Ints, coefficients: Floats, iterations: int, hopeless: float = math.inf) -> Fitted | None:
+        """From the given coefficients; None if they diverge. It gives up on an error bound to stay above `hopeless`."""
+        order = np.argsort(terms)
+        terms, coefficients = terms[order], coefficients[order]
+        enough, hopeless = (self._rows * (error / self.trial.size) ** 2 for error in (self.least_error, hopeless))
+        errors = fit_free_run(self.trial, terms, coefficients, iterations, enough / 100, hopeless)
+        self.trial.work[0] += _CALL_WORK
+        return self._fitted(terms, coefficients, *errors) if math.isfinite(errors[1]) else None
+
+    def start_from_least_squares(self, terms: Ints, iterations: int) -> Fitted | None:
+        """Where the one-step coefficients diverge, smaller ones may not."""
+        terms, coefficients, _ = self.least_squares(terms)
+        for shrink in (1.0, 0.9, 0.5, 0.0) if len(terms) else ():
+            if fitted := self.fit(terms, shrink * coefficients, iterations):
+                return fitted
+        return None
+
+    def least_squares(self, terms: Ints) -> tuple[Ints, Floats, float]:
+        """As `Frame.least_squares`. Required terms come first, so that dependent others give way to them."""
+        fixed = self.frame.fixed
+        self.trial.work[0] += _CALL_WORK + self._rows * len(terms) * (1 + 0.1 * len(terms))
+        terms, coefficients, error = self.frame.least_squares(
+            self.regression, np.append(fixed, np.setdiff1d(terms, fixed))
+        )
+        return terms, coefficients, max(error, self.least_error)
+
+    def cost(self, terms: Ints) -> float:
+        alphabet = self.frame.alphabet
+        return structure_cost(np.array(terms), alphabet.bits, np.array(alphabet.surcharges))
+
+    def examine(self, fitted: Fitted) -> Refined:
+        figures = self.least_squares(fitted.terms)[2], self._correlation_length(fitted)
+        errors = fitted.error, fitted.held_out_error
+        return Refined(fitted.frame, fitted.terms, fitted.coefficients, fitted.complexity, *errors, *figures)
+
+    def one_step_residual(self, genome: Genome) -> Floats:
+        """In the output's units, and zero on rows without a history."""
+        data = self.regression
+        residual, column = np.zeros(len(data.weights) - data.lag), np.empty(len(data.weights) - data.lag)
+        for term, coefficient in zip([TARGET, *genome.terms], [1.0, *-genome.coefficients], strict=True):
+            fill_column(data, int(term), data.lag, column)
+            residual += coefficient * column
+        return residual * self.trial.size
+
+    def _correlation_length(self, genome: Genome) -> float:
+        trial, rows = self.trial, self._main_rows
+        free_run_error(trial, program_of(trial, np.array(genome.terms)), np.array(genome.coefficients), math.inf)
+        trial.work[0] += 1000 * min(rows // 10, _LONGEST_CORRELATION) + 0.1 * rows * _LONGEST_CORRELATION
+        return correlation_length((trial.measured - trial.signals[trial.output])[:rows], self.least_error)
+
+    def _fitted(self, terms: Ints, coefficients: Floats, squares: float, held_out_squares: float) -> Fitted:
+        errors = (
+            max(self.trial.size * math.sqrt(s / self._rows), self.least_error) for s in (squares, held_out_squares)
+        )
+        return Fitted(self.number, terms, coefficients, self.cost(terms), *errors)
+
+
+def correlation_length(residual: Floats, least_error: float) -> float:
+    """How many rows of a residual are worth one independent row, by Bartlett's formula. Rounding counts as white."""
+    rows, energy, length = len(residual), dot(residual, residual), 1.0
+    if not energy > rows * least_error**2:
+        return length
+    step = max(rows // 5000, 1)
+    for lag in range(1, min(rows // 10, _LONGEST_CORRELATION * step), step):
+        length += 2 * step * ((dot(residual[lag:], residual[:-lag]) / energy) ** 2 - 1 / rows)
+    return max(length, 1.0)
+
+
+def _lay_out_trial(frame: Frame, training: Training, terms: Ints | None) -> Trial:
+    lag, fitted = training.lag, np.flatnonzero(training.fitted)
+    stops = np.repeat(training.spans[:, 1], np.diff(training.spans)[:, 0])
+    length = min(_RESTART_ROWS, len(fitted) // _RESTARTS)
+    firsts = fitted[(2 * np.arange(_RESTARTS) + 1) * len(fitted) // (2 * _RESTARTS)]
+    spans = [*map(tuple, training.spans), *((first - lag, min(first + length, stops[first])) for first in firsts)]
+    laid = training.cut(spans, lag)
+    source_rows = np.concatenate([np.arange(*span) for span in spans])
+    blocks = np.searchsorted(fitted, source_rows) * _BLOCKS // len(fitted)
+    runs = laid.spans + np.array([lag, 0])
+    tiles = []
+    for start, stop in runs:
+        for first, end in pairwise([start, *(start + 1 + np.flatnonzero(np.diff(blocks[start:stop]))), stop]):
+            tiles += [(row, min(row + TILE_ROWS, end), blocks[row]) for row in range(first, end, TILE_ROWS)]
+    data, table = frame.lay_out(laid, terms)
+    weights = data.weights * np.where(np.arange(len(source_rows)) < len(stops), 1.0, _RESTART_WEIGHT)
+    output = training.names.index(frame.alphabet.output)
+    measured = laid.signals[output].copy()
+    margin = DIVERGED_SPANS * np.ptp(measured)
+    return Trial(
+        data=data._replace(weights=np.ones_like(weights)),
+        table=table,
+        signals=laid.signals,
+        slopes=np.empty_like(data.values),
+        measured=measured,
+        output=output,
+        origin=frame.output_origin,
+        size=frame.output_size,
+        bounds=np.array([[measured.min() - margin, measured.max() + margin]]),
+        runs=runs,
+        row_weights=weights,
+        tiles=np.array(tiles, np.int64),
+        blocks=_BLOCKS,
+        work=np.zeros(1),
+    )

@@ -1,0 +1,16 @@
+"""How far ln(squared error) must fall to pay for one unit of complexity."""
+
+import math
+
+_LEAST_PRICE = 0.003  # however long the record, a term must lower the error by 0.15%
+_MOST_PRICE = 0.2  # and however short, 10% is enough
+
+
+def one_step_price(rows: int, terminals: int) -> float:
+    """For a white residual: BIC, extended for the choice among terms."""
+    return (math.log(rows) + 2 * math.log(terminals + 1)) / rows
+
+
+def free_run_price(white_price: float, correlation_length: float) -> float:
+    """A correlated residual holds fewer independent rows."""
+    return min(max(white_price * correlation_length, _LEAST_PRICE), max(white_price, _MOST_PRICE))

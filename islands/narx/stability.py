@@ -1,0 +1,75 @@
+"""Whether an equation stays sound away from the one trajectory that it was fitted on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.narx.equation import Equation
+from islands.narx.series import compute_series
+from islands.narx.simulation import Program, assemble, run_free
+from islands.narx.training import Training
+
+_LARGER = 1.3  # the inputs, about their means
+_ROOM = 10.0  # spans of the output beyond its range: enough for an integrator's drift
+_NUDGE = 0.02  # of the output's span
+_MOST_GROWTH = 1.5  # an integrator keeps a nudge as it is
+_STARTS = 16
+_START_ROWS = 50
+_PIECES = 12
+
+
+class StressTest:
+    """Free runs on larger, reversed and reordered inputs, from many disturbed starts, and from a nudged one."""
+
+    def __init__(self, training: Training, outputs: Sequence[str]) -> None:
+        self.names, self.lag = training.names, training.lag
+        self._simulated = [training.names.index(name) for name in outputs]
+        signals = np.array(training.signals)
+        low, high = signals.min(axis=1), signals.max(axis=1)
+        self._span = (high - low)[self._simulated]
+        self._bounds = np.column_stack([low - _ROOM * (high - low), high + _ROOM * (high - low)])[self._simulated]
+        start, stop = training.spans[np.diff(training.spans).argmax()]
+        self._longest = signals[:, start:stop].copy()
+        self._runs = self._driven_runs(signals) + self._disturbed_starts(training)
+        self.rows = sum(run.shape[1] for run in self._runs) + 2 * self._longest.shape[1]
+
+    def passes(self, equations: Sequence[Equation]) -> bool:
+        """The equations are those of the outputs, in order. Any other output is taken as measured."""
+        program, coefficients = assemble(equations, self.names)
+        if not len(program.fed_back):
+            return True
+        if any(self._simulate(program, coefficients, run) is None for run in self._runs):
+            return False
+        nudged = self._longest.copy()
+        nudged[self._simulated] += _NUDGE * self._span[:, None]
+        usual, moved = (self._simulate(program, coefficients, run) for run in (self._longest, nudged))
+        if usual is None or moved is None:
+            return False
+        remaining = np.sqrt(np.mean((moved - usual)[:, -(usual.shape[1] // 3 + 1) :] ** 2, axis=1))
+        return bool((remaining <= _MOST_GROWTH * _NUDGE * self._span).all())
+
+    def _simulate(self, program: Program, coefficients: Floats, run: Floats) -> Floats | None:
+        signals, rows = run.copy(), run.shape[1]
+        values = compute_series(program.series, signals)
+        reached = run_free(program, coefficients, signals, values, self.lag, rows, np.ascontiguousarray(self._bounds))
+        return signals[self._simulated] if reached == rows else None
+
+    def _driven_runs(self, signals: Floats) -> list[Floats]:
+        mean = signals.mean(axis=1, keepdims=True)
+        pieces = np.array_split(signals, _PIECES, axis=1)
+        reordered = np.hstack([pieces[5 * i % _PIECES] for i in range(_PIECES)])
+        return [mean + _LARGER * (run - mean) for run in (signals, reordered[:, ::-1])]
+
+    def _disturbed_starts(self, training: Training) -> list[Floats]:
+        """Each start is disturbed by as much as the output's roughness, which bounds its noise."""
+        rows = np.flatnonzero(training.fitted)
+        outputs = training.signals[self._simulated]
+        noise = np.median(np.abs(np.diff(outputs, 3)), axis=1, keepdims=True) / 3
+        generator, runs = np.random.default_rng(0), []
+        for first in rows[np.linspace(0, len(rows) - 1, _STARTS, endpoint=False).astype(int)]:
+            run = training.signals[:, first - self.lag : first + _START_ROWS].copy()
+            disturbance = np.minimum(noise, _NUDGE * self._span[:, None])
+            run[self._simulated] += disturbance * generator.uniform(-1, 1, run[self._simulated].shape)
+            runs.append(run)
+        return runs
