@@ -31,8 +31,11 @@ def identify(
         for output, result in fit.outputs.items():
             print(front_table(output, result), end="\n\n")
         print("Model", *map(wrapped, fit.model.equations), sep="\n", end="\n\n")
-        for output in (name for name, result in fit.outputs.items() if not result.beats_mean):
-            say(f"warning: no model simulates {output!r} better than its mean; check the inputs and the largest lags")
+        for output, result in fit.outputs.items():
+            if not result.beats_mean:
+                say(f"warning: no model simulates {output!r} better than its mean; check the inputs and their lags")
+            if result.front[result.chosen].fragile:
+                say(f"warning: the equation for {output!r} leaves only noise, but runs away on larger inputs")
         _print_errors(fit.model, [("training", records), *((f"test {test.source}", [test]) for test in tests)])
 
 

@@ -14,8 +14,9 @@ from islands.narx.model import NarxModel
 from islands.narx.stability import StressTest
 from islands.narx.training import Training
 
-# A full predictor wins unless its free run is worse than the best one's by the price of this much complexity.
-_PREDICTOR_BONUS = 3.0
+# Noise in the recursion makes a free run erratic, and padded models fit that. So what looks like the plant's own law
+# wins unless another simulates better by more than a quarter.
+_PREDICTOR_BONUS = 0.6
 
 Team = tuple[Finalist, ...]
 """One finalist for each output."""
@@ -23,7 +24,7 @@ Team = tuple[Finalist, ...]
 
 def merit(finalist: Finalist, price: float) -> float:
     """Lower is better."""
-    return finalist.score(price) - _PREDICTOR_BONUS * price * finalist.predicts_fully
+    return finalist.score(price) - _PREDICTOR_BONUS * finalist.predicts_fully
 
 
 class JointChoice:
@@ -66,7 +67,8 @@ class JointChoice:
             errors = self._errors(NarxModel(self._training.inputs, equations, self._training.ranges))
         except DivergenceError:
             return None
-        if not self._stress.passes(equations):
+        verdict = self._stress.verdict(equations)
+        if verdict == "unstable" or (verdict == "fragile" and not any(each.fragile for each in team)):
             return None
         return tuple(
             _with_error(each, error) if self._is_coupled(each) else each

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import methodcaller
 
 import numpy as np
 
 from islands.core.errors import IslandsError
 from islands.narx.equation import Equation
-from islands.narx.judge import Fitted, Genome, Judge, Refined, correlation_length
+from islands.narx.judge import Fitted, Genome, Judge, Refined
 from islands.narx.prices import free_run_price, one_step_price
 from islands.narx.problem import Problem
 from islands.narx.stability import StressTest
@@ -18,6 +18,7 @@ from islands.narx.training import Training
 JUDGED_ROWS = 200_000  # more rows than this no longer change a free-run fit
 _ITERATIONS = 30
 _CONTENDERS = 8
+_AGREEMENT = 1.1  # between the free-run errors of one-step and of free-run coefficients
 _PRICES = np.geomspace(1e-4, 3, 40)
 
 
@@ -31,10 +32,13 @@ class Finalist:
     free_run_error: float
     held_out_error: float
     """The free-run error of each block of rows, had the fit not seen it."""
-    correlation_length: float = 1.0
+    correlation_length: float
     """Of the free-run residual."""
-    predicts_fully: bool = False
-    """It is the best one-step predictor and leaves a white residual, as the true law does under equation noise."""
+    predicts_fully: bool
+    """It has the marks of the true law where noise enters the recursion: it is the best one-step predictor, its
+    residual is white and less than any free run's, and fitting it to the free run gains little."""
+    fragile: bool
+    """It runs away on larger inputs than the training data's."""
 
     def score(self, price: float) -> float:
         return 2 * math.log(self.held_out_error) + price * self.complexity
@@ -58,12 +62,14 @@ class Final:
         if problem.allows_mean:
             listed.append(Genome(0, np.zeros(1, np.int64), np.zeros(1)))
         structures = {(genome.frame, genome.terms.tobytes()): genome for genome in listed}
-        found = [self._refit(genome, genome is predictor) for genome in structures.values()]
-        if not any(found):
+        found = [each for genome in structures.values() if (each := self._refit(genome, genome is predictor))]
+        if not found:
             raise IslandsError(
                 f"no model of {problem.alphabet.output!r} stays bounded in a free run; require fewer terms"
             )
-        return sorted(filter(None, found), key=lambda finalist: (finalist.complexity, finalist.held_out_error))
+        least = min(each.free_run_error for each in found)
+        found = [each if each.one_step_error < least else replace(each, predicts_fully=False) for each in found]
+        return sorted(found, key=lambda finalist: (finalist.complexity, finalist.held_out_error))
 
     def price(self, finalists: Sequence[Finalist]) -> float:
         best = min(finalists, key=lambda finalist: finalist.held_out_error)
@@ -90,28 +96,34 @@ class Final:
                 lambda: judge.start_from_least_squares(genome.terms, _ITERATIONS),
                 lambda: judge.fit(genome.terms, genome.coefficients, 0),
             ]
-            fitted = next((each for attempt in attempts if self._is_stable(each := attempt())), None)
+            fitted = next(filter(None, (self._vet(judge, attempt()) for attempt in attempts)), None)
         else:
             terms, coefficients, _ = frame.least_squares(frame.lay_out(self._training, genome.terms)[0], genome.terms)
             fitted = judge.fit(terms, coefficients, 0)
             if settings.choice == "accurate":
                 fitted = fitted or Fitted(genome.frame, terms, coefficients, judge.cost(terms), math.inf, math.inf)
-            elif not self._is_stable(fitted):
-                return None
+            else:
+                fitted = self._vet(judge, fitted)
         return _describe(fitted, judge, is_predictor) if fitted else None
 
-    def _is_stable(self, fitted: Fitted | None) -> bool:
-        if fitted is None:
-            return False
-        return self._stress.passes([self._problem.frames[fitted.frame].equation(fitted.terms, fitted.coefficients)])
+    def _vet(self, judge: Judge, fitted: Fitted | None) -> Fitted | None:
+        return fitted and judge.vet(fitted, self._stress)
+
+
+def _predicts_fully(fitted: Fitted, judge: Judge) -> bool:
+    one_step = judge.fit(*judge.least_squares(fitted.terms)[:2], 0)
+    return one_step is not None and one_step.error < _AGREEMENT * fitted.error and judge.predicts_fully(one_step)
 
 
 def _describe(fitted: Fitted, judge: Judge, is_predictor: bool) -> Finalist:
-    residual = judge.one_step_residual(fitted)
-    one_step_error = max(math.sqrt(np.sum(residual**2) / judge.regression.rows), judge.least_error)
-    length = judge.examine(fitted).correlation_length if math.isfinite(fitted.error) else 1.0
-    if is_predictor:
-        residual = judge.one_step_residual(Genome(fitted.frame, *judge.least_squares(fitted.terms)[:2]))
-    white = is_predictor and correlation_length(residual, judge.least_error) < 1.15
-    equation = judge.frame.equation(fitted.terms, fitted.coefficients)
-    return Finalist(equation, fitted.complexity, one_step_error, fitted.error, fitted.held_out_error, length, white)
+    squares = np.sum(judge.one_step_residual(fitted) ** 2)
+    return Finalist(
+        equation=judge.frame.equation(fitted.terms, fitted.coefficients),
+        complexity=fitted.complexity,
+        one_step_error=max(math.sqrt(squares / judge.regression.rows), judge.least_error),
+        free_run_error=fitted.error,
+        held_out_error=fitted.held_out_error,
+        correlation_length=judge.examine(fitted).correlation_length if math.isfinite(fitted.error) else 1.0,
+        predicts_fully=is_predictor and _predicts_fully(fitted, judge),
+        fragile=fitted.fragile,
+    )

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Sequence
 from itertools import chain, islice
+from os import PathLike
 from pathlib import Path
 from typing import TextIO
 
@@ -23,12 +24,12 @@ __all__ = ["csv_text", "read_record", "write_csv"]
 _PIECE_ROWS = 16_384
 
 
-def read_record(path: Path, names: Sequence[str]) -> Record:
+def read_record(path: str | PathLike[str], names: Sequence[str]) -> Record:
     """The named columns of a text table with a header, keyed by `names`. Gaps are NaN."""
     if not names:
         raise InputError(f"name at least one column to read from {path}")
     try:
-        with open_text(path) as file:
+        with open_text(Path(path)) as file:
             return Record(_read_signals(file, list(dict.fromkeys(names)), str(path)), source=str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None

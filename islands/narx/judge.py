@@ -1,7 +1,7 @@
 """Fits structures to the free run over some rows, and says how good and how sound they are."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,20 +9,25 @@ import numpy as np
 from islands.core.arrays import Floats, Ints
 from islands.narx.columns import TARGET, dot, fill_column
 from islands.narx.frame import Frame
-from islands.narx.marquardt import fit_free_run
+from islands.narx.marquardt import LEAST_DAMPING, best_step, fit_free_run
 from islands.narx.model import DIVERGED_SPANS
 from islands.narx.moves import structure_cost
 from islands.narx.scoring import ROUNDING_ERROR
-from islands.narx.sensitivity import TILE_ROWS
+from islands.narx.sensitivity import TILE_ROWS, linearise
+from islands.narx.stability import StressTest
 from islands.narx.training import Training
 from islands.narx.trial import Trial, free_run_error, program_of
 
+ITERATIONS = 12
 _BLOCKS = 8
 _RESTARTS = 8
 _RESTART_ROWS = 60
 _RESTART_WEIGHT = 0.25
 _LONGEST_CORRELATION = 400
-_CALL_WORK = 60_000  # the interpreter's share of one fit
+_WHITE = 1.15  # the longest correlation that counts as none
+_FRAGILITY_COST = 3.0
+_EXACT_POLE, _NEAR_POLE = 1e-12, 1e-2
+_CALL_WORK, _STRESS_WORK = 60_000, 600_000  # the interpreter's share of one fit, and of one stress test
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,7 @@ class Fitted(Genome):
     complexity: float
     error: float
     held_out_error: float
+    fragile: bool = field(default=False, kw_only=True)
 
     def score(self, price: float) -> float:
         return 2 * math.log(self.held_out_error) + price * self.complexity
@@ -74,16 +80,22 @@ class Judge:
         self.regression, _ = frame.lay_out(training, terms)
         self.trial = _lay_out_trial(frame, training, terms)
         self._rows = float(self.trial.row_weights.sum())
+        self._own_terms = np.flatnonzero(frame.alphabet.factor_series == 0)[1:]
         self._main_rows = training.signals.shape[1]
         output = training.signals[self.trial.output]
         self.least_error = ROUNDING_ERROR * float(np.abs(output).max())
 
     def fit(self, terms: Ints, coefficients: Floats, iterations: int, hopeless: float = math.inf) -> Fitted | None:
-        """From the given coefficients; None if they diverge. It gives up on an error bound to stay above `hopeless`."""
+        """From the given coefficients; None if they diverge. An exact integrator stays one.
+
+        It gives up on an error that is bound to stay above `hopeless`.
+        """
         order = np.argsort(terms)
         terms, coefficients = terms[order], coefficients[order]
         enough, hopeless = (self._rows * (error / self.trial.size) ** 2 for error in (self.least_error, hopeless))
-        errors = fit_free_run(self.trial, terms, coefficients, iterations, enough / 100, hopeless)
+        own = self._own_lags(terms)
+        held = own * (abs(dot(own, coefficients) - 1) < _EXACT_POLE)
+        errors = fit_free_run(self.trial, terms, coefficients, held, iterations, enough / 100, hopeless)
         self.trial.work[0] += _CALL_WORK
         return self._fitted(terms, coefficients, *errors) if math.isfinite(errors[1]) else None
 
@@ -110,8 +122,27 @@ class Judge:
 
     def examine(self, fitted: Fitted) -> Refined:
         figures = self.least_squares(fitted.terms)[2], self._correlation_length(fitted)
-        errors = fitted.error, fitted.held_out_error
-        return Refined(fitted.frame, fitted.terms, fitted.coefficients, fitted.complexity, *errors, *figures)
+        known = fitted.frame, fitted.terms, fitted.coefficients, fitted.complexity, fitted.error, fitted.held_out_error
+        return Refined(*known, *figures, fragile=fitted.fragile)
+
+    def vet(self, fitted: Fitted, stress: StressTest) -> Fitted | None:
+        """None if it isn't stable enough.
+
+        Some plants do run away on larger inputs. So a fragile equation may stay, at a cost, if it leaves only noise.
+        """
+        self.trial.work[0] += _STRESS_WORK + stress.rows * (15 + len(fitted.terms))
+        verdict = stress.verdict([self.frame.equation(fitted.terms, fitted.coefficients)])
+        if verdict == "unstable" and (integrator := self._as_integrator(fitted)):
+            fitted = integrator
+            verdict = stress.verdict([self.frame.equation(fitted.terms, fitted.coefficients)])
+        if verdict == "fragile" and (self.predicts_fully(fitted) or self._correlation_length(fitted) < _WHITE):
+            return replace(fitted, complexity=fitted.complexity + _FRAGILITY_COST, fragile=True)
+        return fitted if verdict == "sound" else None
+
+    def predicts_fully(self, genome: Genome) -> bool:
+        """Whether its one-step residual is white."""
+        self.trial.work[0] += _CALL_WORK + 1000 * min(self._main_rows // 10, _LONGEST_CORRELATION)
+        return correlation_length(self.one_step_residual(genome), self.least_error) < _WHITE
 
     def one_step_residual(self, genome: Genome) -> Floats:
         """In the output's units, and zero on rows without a history."""
@@ -121,6 +152,23 @@ class Judge:
             fill_column(data, int(term), data.lag, column)
             residual += coefficient * column
         return residual * self.trial.size
+
+    def _own_lags(self, terms: Ints) -> Floats:
+        """1 for each term that is a plain lag of the output. An integrator's coefficients of those sum to 1."""
+        return np.isin(terms, self._own_terms).astype(np.float64)
+
+    def _as_integrator(self, fitted: Fitted) -> Fitted | None:
+        """A free fit of an integrating plant puts its pole just outside the unit circle half of the time."""
+        terms, coefficients = np.array(fitted.terms), np.array(fitted.coefficients)
+        own = self._own_lags(terms)
+        gap = 1 - dot(own, coefficients)
+        if not _EXACT_POLE <= abs(gap) < _NEAR_POLE:
+            return None
+        program = program_of(self.trial, terms)
+        free_run_error(self.trial, program, coefficients, math.inf)
+        linear = linearise(self.trial, program, terms, coefficients, terms[:0])
+        moved = self.fit(terms, coefficients + best_step(linear, LEAST_DAMPING, own, gap), ITERATIONS)
+        return moved or self.fit(terms, coefficients + gap * own / own.sum(), ITERATIONS)
 
     def _correlation_length(self, genome: Genome) -> float:
         trial, rows = self.trial, self._main_rows

@@ -38,12 +38,26 @@ def held_out_error(linear: Linearisation) -> float:
 
 
 @kernel
+def best_step(linear: Linearisation, damping: float, held: Floats, change: float) -> Floats:
+    """The damped Gauss-Newton step whose product with `held` is `change`. A `held` of zeros leaves it free."""
+    lower = factorise(linear.total, len(held), damping)
+    step, direction = solve(lower, linear.total[len(held)]), solve(lower, held)
+    reach = dot(held, direction)
+    if reach > 0:
+        amount = (change - dot(held, step)) / reach
+        for i in range(len(step)):
+            step[i] += amount * direction[i]
+    return step
+
+
+@kernel
 def fit_free_run(
-    trial: Trial, terms: Ints, coefficients: Floats, iterations: int, enough: float, hopeless: float
+    trial: Trial, terms: Ints, coefficients: Floats, held: Floats, iterations: int, enough: float, hopeless: float
 ) -> tuple[float, float]:
     """Levenberg-Marquardt, in place. Returns the squared error and its held-out estimate, or infinities.
 
     It stops once the error is below `enough`, or shows no prospect of getting below `hopeless`.
+    The coefficients' product with `held` stays as it is.
     """
     program, count, none = program_of(trial, terms), len(terms), np.empty(0, np.int64)
     error = free_run_error(trial, program, coefficients, np.inf)
@@ -52,8 +66,7 @@ def fit_free_run(
     damping, moved, gained = 1e-10, np.empty(count), np.inf
     linear = linearise(trial, program, terms, coefficients, none)
     for iteration in range(iterations):
-        gradient = linear.total[count]
-        promised = dot(solve(factorise(linear.total, count, LEAST_DAMPING), gradient), gradient)
+        promised = dot(best_step(linear, LEAST_DAMPING, held, 0.0), linear.total[count])
         if error < enough or not min(promised, 5 * gained) > _TOLERANCE * error:
             break
         if iteration and error - min(2 * promised, 10 * gained) > hopeless:
@@ -61,7 +74,7 @@ def fit_free_run(
         trial.work[0] += 0.3 * count**3
         lowered = np.inf
         for _ in range(_TRIES):
-            step = solve(factorise(linear.total, count, damping), gradient)
+            step = best_step(linear, damping, held, 0.0)
             for i in range(count):
                 moved[i] = coefficients[i] + step[i]
             lowered = free_run_error(trial, program, moved, error)

@@ -17,7 +17,8 @@ from islands.narx.trial import Trial, free_run_error, program_of
 from islands.narx.variation import MUTATION_KINDS, random_term, vary_term
 
 # A linear term costs 1. A product costs more: there are more of them to fit noise with, and they extrapolate worse.
-_PRODUCT_COST, _FURTHER_FACTOR_COST = 1.0, 0.25
+# A power costs less than a further factor, which had to be chosen among many.
+_PRODUCT_COST, _POWER_COST, _FURTHER_FACTOR_COST = 0.75, 0.25, 0.75
 _INDEPENDENT = 1e-10  # the least share of a new term's derivative that the present terms must leave
 _VARIATIONS = MUTATION_KINDS["full"]
 
@@ -35,9 +36,13 @@ class Outlook(NamedTuple):
 
 @inlined_kernel
 def term_cost(term: int, bits: int, surcharges: Floats) -> float:
-    cost = 1.0 + _PRODUCT_COST * (term >> bits != 0) - _FURTHER_FACTOR_COST * (term != 0)
+    cost, previous = 1.0 + _PRODUCT_COST * (term >> bits != 0), 0
     while term:
-        cost += _FURTHER_FACTOR_COST + surcharges[term & ((1 << bits) - 1)]
+        factor = term & ((1 << bits) - 1)
+        cost += surcharges[factor]
+        if previous:
+            cost += _POWER_COST if factor == previous else _FURTHER_FACTOR_COST
+        previous = factor
         term >>= bits
     return cost
 

@@ -3,7 +3,7 @@
 import math
 
 _LEAST_PRICE = 0.003  # however long the record, a term must lower the error by 0.15%
-_MOST_PRICE = 0.2  # and however short, 10% is enough
+_MOST_PRICE = 0.1  # and however correlated the residual, 5% is enough
 
 
 def one_step_price(rows: int, terminals: int) -> float:
@@ -12,5 +12,5 @@ def one_step_price(rows: int, terminals: int) -> float:
 
 
 def free_run_price(white_price: float, correlation_length: float) -> float:
-    """A correlated residual holds fewer independent rows."""
-    return min(max(white_price * correlation_length, _LEAST_PRICE), max(white_price, _MOST_PRICE))
+    """A correlated residual holds fewer independent rows. Counting half of that excess did best on held-back rows."""
+    return min(max(white_price * (1 + correlation_length) / 2, _LEAST_PRICE), max(white_price, _MOST_PRICE))

@@ -8,19 +8,17 @@ import numpy as np
 from islands.core.search import Candidate
 from islands.core.streams import Stream, below, spin, uniform
 from islands.narx.fitness import Sharing, elite_fitness
-from islands.narx.judge import Fitted, Genome, Judge, Refined
+from islands.narx.judge import ITERATIONS, Fitted, Genome, Judge, Refined
 from islands.narx.moves import make_move, propose_terms, survey
 from islands.narx.prices import free_run_price, one_step_price
 from islands.narx.refinery import Refinery, Walk
 from islands.narx.stability import StressTest
 from islands.narx.terms import Grammar
 
-_ITERATIONS = 12
 _PROPOSED_TERMS = 96
 _MOVES_TRIED = 4
 _PATIENCE = 2
-# The interpreter's share of the work.
-_STEP_WORK, _STRESS_WORK = 150_000, 600_000
+_STEP_WORK = 150_000  # the interpreter's share of one step
 
 
 class Refiner:
@@ -42,7 +40,7 @@ class Refiner:
         terms = judge.frame.fixed
         if not len(terms):
             terms = np.setdiff1d(grammar.terminals, grammar.excluded)[:1]
-        self._offer(refinery, judge.start_from_least_squares(terms, _ITERATIONS))
+        self._offer(refinery, judge.start_from_least_squares(terms, ITERATIONS))
         if not refinery.elites:
             self._offer(refinery, judge.fit(terms, np.zeros(len(terms)), 0))
         return refinery
@@ -85,7 +83,7 @@ class Refiner:
         scores = [2 * math.log(c.objectives[0]) + self._base_price * self._judges[0].cost(c.genome.terms) for c in bred]
         best = bred[scores.index(min(scores))].genome
         if refinery.note_try(best.frame, best.terms):
-            self._offer(refinery, self._judges[best.frame].start_from_least_squares(best.terms, _ITERATIONS), True)
+            self._offer(refinery, self._judges[best.frame].start_from_least_squares(best.terms, ITERATIONS), True)
 
     def _new_start(self, refinery: Refinery, bred: Sequence[Candidate[Genome]], stream: Stream) -> Fitted | None:
         """A bred elite, a refined one, a part of that, or such a part joined to another elite."""
@@ -93,16 +91,16 @@ class Refiner:
         judge = self._judges[elite.frame]
         if kind < 0.25 and bred:
             genome = bred[below(stream, len(bred))].genome
-            return self._judges[genome.frame].start_from_least_squares(genome.terms, _ITERATIONS)
+            return self._judges[genome.frame].start_from_least_squares(genome.terms, ITERATIONS)
         if kind < 0.5:
-            return elite
+            return judge.fit(elite.terms, elite.coefficients, 0) if elite.fragile else elite
         share = 0.5 * uniform(stream)
         terms = elite.terms[[uniform(stream) > share for _ in elite.terms]]
         if kind >= 0.8:
             judge = self._judges[below(stream, len(self._judges))]
             terms = np.union1d(terms, self.draw_elite(refinery, stream).terms)
         free = np.setdiff1d(terms, judge.frame.fixed)[: self._max_terms - len(judge.frame.fixed)]
-        return judge.start_from_least_squares(free, _ITERATIONS)
+        return judge.start_from_least_squares(free, ITERATIONS)
 
     def _step(self, refinery: Refinery, walk: Walk, stream: Stream) -> None:
         """Fit the most promising moves, and take the first that improves on where the walk stands."""
@@ -125,9 +123,9 @@ class Refiner:
                 continue
             tried += 1
             hopeless = at.held_out_error * math.exp(price)
-            fitted = judge.fit(moved, expected, _ITERATIONS, hopeless)
+            fitted = judge.fit(moved, expected, ITERATIONS, hopeless)
             if len(moved) > len(terms) and (fitted is None or fitted.error > at.error):
-                fitted = judge.fit(moved, np.append(coefficients, 0.0), _ITERATIONS, hopeless)
+                fitted = judge.fit(moved, np.append(coefficients, 0.0), ITERATIONS, hopeless)
             if fitted and self._offer(refinery, fitted) and fitted.score(price) < at.score(price):
                 walk.at, walk.setbacks = fitted, 0
                 return
@@ -140,8 +138,6 @@ class Refiner:
         if fitted is None or not (as_predictor or refinery.would_admit(fitted)):
             return True
         judge = self._judges[fitted.frame]
-        judge.trial.work[0] += _STRESS_WORK + self._stress.rows * (15 + len(fitted.terms))
-        if not self._stress.passes([judge.frame.equation(fitted.terms, fitted.coefficients)]):
-            return False
-        self.welcome(refinery, judge.examine(fitted))
-        return True
+        if vetted := judge.vet(fitted, self._stress):
+            self.welcome(refinery, judge.examine(vetted))
+        return vetted is not None

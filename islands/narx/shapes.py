@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from islands.core.arrays import Floats
+from islands.core.arrays import Flags, Floats
 from islands.narx.equation import Series
 from islands.narx.settings import NarxSettings
 from islands.narx.training import Training
@@ -12,6 +12,7 @@ from islands.narx.training import Training
 _NEAR_ZERO = 0.25  # a mean within this many deviations of zero isn't an operating point
 _FAR_FROM_ZERO = 100.0  # beyond this many, powers about zero are too collinear to fit
 _KNOTS = 10  # equal steps of the range
+_PARTS, _LEAST_PARTS = 12, 3
 
 
 def choose_origins(training: Training, settings: NarxSettings) -> list[dict[str, float]]:
@@ -36,7 +37,8 @@ def shaped_series(name: str, signal: Floats, changes: Floats, kinds: set[str]) -
     if "hinge" in kinds:
         for step in range(1, _KNOTS):
             knot = _rounded(low + (high - low) * step / _KNOTS, deviation)
-            found.append(Series(name, "min" if 2 * step < _KNOTS else "max", origin=knot))
+            if _is_common(signal < knot) and _is_common(signal > knot):
+                found.append(Series(name, "min" if 2 * step < _KNOTS else "max", origin=knot))
     if "sqrt" in kinds and low > -0.1 * high:
         found.append(Series(name, "sqrt", origin=0.0 if low < high - low else _rounded(low - deviation, deviation)))
     found += _symmetric_series(name, False, centre, [deviation, deviation / 3], kinds)
@@ -44,6 +46,11 @@ def shaped_series(name: str, signal: Floats, changes: Floats, kinds: set[str]) -
         found.append(Series(name, difference=True))
         found += _symmetric_series(name, True, 0.0, [changes.std() / 2, changes.std() / 20], kinds)
     return list(dict.fromkeys(found))
+
+
+def _is_common(rows: Flags) -> bool:
+    """A hinge that bends for one event alone would fit whatever happened during it."""
+    return sum(bool(part.any()) for part in np.array_split(rows, _PARTS)) >= _LEAST_PARTS
 
 
 def _symmetric_series(name: str, difference: bool, origin: float, widths: list[float], kinds: set[str]) -> list[Series]:

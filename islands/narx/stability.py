@@ -1,6 +1,7 @@
 """Whether an equation stays sound away from the one trajectory that it was fitted on."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,9 @@ _STARTS = 16
 _START_ROWS = 50
 _PIECES = 12
 
+Verdict = Literal["sound", "fragile", "unstable"]
+"""A fragile equation is stable along the data, and runs away on the larger inputs."""
+
 
 class StressTest:
     """Free runs on larger, reversed and reordered inputs, from many disturbed starts, and from a nudged one."""
@@ -31,16 +35,22 @@ class StressTest:
         self._bounds = np.column_stack([low - _ROOM * (high - low), high + _ROOM * (high - low)])[self._simulated]
         start, stop = training.spans[np.diff(training.spans).argmax()]
         self._longest = signals[:, start:stop].copy()
-        self._runs = self._driven_runs(signals) + self._disturbed_starts(training)
-        self.rows = sum(run.shape[1] for run in self._runs) + 2 * self._longest.shape[1]
+        self._driven, self._starts = self._driven_runs(signals), self._disturbed_starts(training)
+        self.rows = sum(run.shape[1] for run in self._driven + self._starts) + 2 * self._longest.shape[1]
 
-    def passes(self, equations: Sequence[Equation]) -> bool:
+    def verdict(self, equations: Sequence[Equation]) -> Verdict:
         """The equations are those of the outputs, in order. Any other output is taken as measured."""
         program, coefficients = assemble(equations, self.names)
         if not len(program.fed_back):
-            return True
-        if any(self._simulate(program, coefficients, run) is None for run in self._runs):
-            return False
+            return "sound"
+        if not self._survives(program, coefficients, self._starts) or not self._forgets_nudge(program, coefficients):
+            return "unstable"
+        return "sound" if self._survives(program, coefficients, self._driven) else "fragile"
+
+    def _survives(self, program: Program, coefficients: Floats, runs: list[Floats]) -> bool:
+        return all(self._simulate(program, coefficients, run) is not None for run in runs)
+
+    def _forgets_nudge(self, program: Program, coefficients: Floats) -> bool:
         nudged = self._longest.copy()
         nudged[self._simulated] += _NUDGE * self._span[:, None]
         usual, moved = (self._simulate(program, coefficients, run) for run in (self._longest, nudged))

@@ -89,9 +89,12 @@ class Training:
             return self
         fitted = np.flatnonzero(self.fitted)
         measured = self.signals[self.names.index(output), fitted]
-        length = rows // _WINDOWS
+        # A slow output shows little of itself in a short window.
+        change = np.std(measured[rows // 40 :] - measured[: -(rows // 40)])
+        windows = _WINDOWS if change > np.std(measured) else 1
+        length = rows // windows
         kept = np.zeros(total, bool)
-        for part in np.array_split(np.arange(len(fitted)), _WINDOWS):
+        for part in np.array_split(np.arange(len(fitted)), windows):
             starts = part[: len(part) - length + 1 : max(length // 4, 1)]
             best = max(starts, key=lambda start: np.ptp(measured[start : start + length]))
             kept[fitted[best : best + length]] = True

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -45,6 +46,35 @@ def test_the_run_folder_describes_the_run(fitted):
     assert [row["equation"] for row in front if row["chosen"]] == [str(load_model(fitted))]
     assert set(parquet.read_table(fitted / "migrations.parquet")["generation"].to_pylist()) == {10, 20}
     assert json.loads((fitted / "run.json").read_text())["searches"]["y"]["generations"] == 30
+
+
+def test_every_member_of_the_front_can_be_picked(fitted, tmp_path, capsys):
+    front = parquet.read_table(fitted / "front.parquet").to_pylist()
+    assert len(front) > 2
+    for row in front:
+        out = tmp_path / f"{row['member']}.json"
+        assert islands("pick", fitted, row["member"], "--out", out) == 0
+        assert str(load_model(out)) == row["equation"]
+        assert (out.read_bytes() == (fitted / "model.json").read_bytes()) == row["chosen"]
+    capsys.readouterr()
+    for arguments, cause in (([fitted, 0], "no member 0"), ([fitted, 1, 2], "one member"), ([tmp_path, 1], "fit")):
+        assert islands("pick", *arguments, "--out", tmp_path / "new.json") == 2
+        assert cause in one_line(capsys)
+
+
+def test_an_input_that_explains_nothing_is_said_to(tmp_path, capsys):
+    write_csv(tmp_path / "d.csv", dict(zip("uy", np.random.default_rng(0).normal(5, 1, (2, 300)), strict=True)))
+    assert islands("fit", tmp_path / "d.csv", *QUICK, "--workers", 1, "--out", tmp_path / "r") == 0
+    assert "no model simulates 'y' better than its mean" in capsys.readouterr().err
+    assert [each.name for each in load_model(tmp_path / "r").equations[0].terms] == ["1"]
+
+
+def test_simulate_warns_of_an_input_outside_the_fitted_range(tmp_path, capsys):
+    save_model(model_of(["u", "unused"], y=[term(2.0, ("u", 0))]), tmp_path / "m.json")
+    for u, expected in ((1, ""), (1.5, r"warning: 'u' leaves .*\(-1 to 1\) in 1 of the 3 rows .* data row 2\n")):
+        (tmp_path / "d.csv").write_text(f"u,unused\n0,9\n{u},9\n-1,9\n")
+        assert islands("simulate", tmp_path / "m.json", tmp_path / "d.csv", "--out", tmp_path / "o.csv") == 0
+        assert re.fullmatch(expected, capsys.readouterr().err)
 
 
 def test_a_test_file_is_scored_and_chooses_nothing(data, fitted, tmp_path, capsys):
@@ -116,6 +146,12 @@ ROWS = "".join(f"{a},{b}\n" for a, b in np.random.default_rng(0).uniform(size=(4
         ("u,y\n1,2\n3,4\n", [], "too few rows"),
         ("u,y\n" + "".join(f"{n},7\n" for n in range(40)), [], "'y' is constant"),
         ("u,y\n" + ROWS, ["--degree", 0], "degree"),
+        ("u,y\n" + ROWS, ["--lags", "v=1:2"], "v=1:2"),
+        ("u,y\n" + ROWS, ["--lags", "y=0:2"], "y=0:2"),
+        ("u,y\n" + ROWS, ["--factors", "sin"], "tanh"),
+        ("u,y\n" + ROWS, ["--require", "y[k]"], "y[k]"),
+        ("u,y\n" + ROWS, ["--require", "u[k]^4"], "--degree"),
+        ("u,y\n" + ROWS, ["--require", "u[k]", "--forbid", "u[k]"], "forbidden"),
         ("u,y\n" + ROWS, ["--population", "many"], "population"),
         ("u,y\n" + ROWS, ["--edges", "0>9"], "9"),
         ("u,y\n" + ROWS, ["--degre", 2], "--degree"),
@@ -137,6 +173,7 @@ def test_out_replaces_neither_a_run_nor_the_data(data, fitted, capsys):
     for arguments in (
         ["fit", data, *QUICK, "--out", fitted],
         ["simulate", fitted, data, "--out", data],
+        ["pick", fitted, 1, "--out", fitted / "model.json"],
         ["export", fitted, "--out", fitted / "model.json"],
     ):
         assert islands(*arguments) == 2

@@ -9,12 +9,21 @@ def coefficients(fit, output=0):
 
 
 def fit(records, inputs=("u",), outputs=("y",), **settings):
-    return fit_narx(records, inputs, outputs, FitSettings(**{"workers": 1} | settings))
+    return fit_narx(records, inputs, outputs, FitSettings(**{"workers": 1, "max_generations": 60} | settings))
+
+
+def driven(law, seed=0, rows=400, noise=0.0, inputs=(-1, 1)):
+    """`law(u, y, k)` gives y[k]. The noise is added afterwards."""
+    generator = np.random.default_rng(seed)
+    u, y = generator.uniform(*inputs, rows + 50), np.zeros(rows + 50)
+    for k in range(12, len(y)):
+        y[k] = law(u, y, k)
+    return Record({"u": u[50:], "y": y[50:] + generator.normal(0, noise, rows)})
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_papers_system_is_found_exactly(seed):
-    found = coefficients(fit([PLANTS["paper"].record(100, seed)], population=20, seed=seed))
+    found = coefficients(fit([PLANTS["paper"].record(100, seed)], population=20, max_generations=300, seed=seed))
     assert found == pytest.approx(PLANTS["paper"].coefficients, abs=1e-6)
 
 
@@ -48,6 +57,77 @@ def test_a_coupled_plant_with_two_outputs_is_recovered_and_simulated_jointly():
     assert max(result.model.rmse([record]).values()) < 1e-9
 
 
+def test_output_noise_does_not_bias_the_model():
+    record = driven(lambda u, y, k: 0.9 * y[k - 1] + 0.5 * u[k - 1], rows=1000, noise=0.25)
+    u, y = record.signals.values()
+    assert np.linalg.lstsq(np.c_[y[:-1], u[:-1]], y[1:])[0][0] < 0.8
+    assert coefficients(fit([record], ny=3, nu=3)) == pytest.approx({"y[k-1]": 0.9, "u[k-1]": 0.5}, abs=0.04)
+
+
+def test_a_direct_term_and_a_dead_time_are_found_without_a_setting():
+    record = driven(lambda u, y, k: 0.6 * y[k - 1] + 0.3 * u[k] + u[k - 11], noise=0.02)
+    assert coefficients(fit([record])) == pytest.approx({"y[k-1]": 0.6, "u[k]": 0.3, "u[k-11]": 1}, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "inputs"),
+    [
+        ("abs(u[k-1])", lambda u, k: abs(u[k - 1]), (-1, 1)),
+        ("sign(u[k-1]-u[k-2])", lambda u, k: np.sign(u[k - 1] - u[k - 2]), (-1, 1)),
+        ("sqrt(max(u[k-2],0))", lambda u, k: u[k - 2] ** 0.5, (0, 1)),
+    ],
+    ids=["abs", "sign", "sqrt"],
+)
+def test_a_shaped_factor_is_found_unless_it_is_ruled_out(name, value, inputs):
+    record = driven(lambda u, y, k: 0.5 * y[k - 1] + value(u, k), noise=0.005, inputs=inputs)
+    assert coefficients(fit([record], ny=2, nu=2)) == pytest.approx({"y[k-1]": 0.5, name: 1}, abs=0.01)
+    restricted = fit([record], ny=2, nu=2, factors="tanh", generations=10).model.equations[0]
+    assert {(f.series.shape, f.series.difference) for f in restricted.factors} <= {("plain", False), ("tanh", False)}
+
+
+def test_every_member_of_the_front_obeys_the_limits():
+    limits = {"lags": "u=1+5:6,y=1:2", "degree": 2, "max_terms": 4, "require": "u[k-5] * y[k-2]", "forbid": "u[k-1]^2"}
+    for member in fit([PLANTS["B"].record(300, 0)], **limits).outputs["y"].front:
+        terms, factors = member.equation.terms, member.equation.factors
+        assert {"u[k-5]*y[k-2]", "u[k-1]^2"} & {term.name for term in terms} == {"u[k-5]*y[k-2]"}
+        assert len(terms) <= 4 and max(term.degree for term in terms) <= 2
+        read = {(f.series.signal, lag) for f in factors for lag in (f.lag, f.reach)}
+        assert read <= {("u", 1), ("u", 5), ("u", 6), ("y", 1), ("y", 2)}
+
+
+@pytest.mark.parametrize("signal", ["u", "y"])
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (1, 1e5)])
+def test_units_and_offsets_leave_the_simulation_as_good(signal, scale, offset):
+    plant = PLANTS["F"]
+    train, test = (plant.record(500, seed).signals for seed in (0, 1))
+    train, test = (Record(each | {signal: scale * each[signal] + offset}) for each in (train, test))
+    error = fit([train], ny=3, nu=3, max_generations=30).model.rmse([test])["y"] / (scale if signal == "y" else 1)
+    assert error < 1.1 * plant.output_noise
+
+
+def test_an_integrator_is_kept():
+    train, test = (driven(lambda u, y, k: y[k - 1] + 0.1 * u[k - 1], seed, noise=0.01) for seed in (0, 1))
+    assert fit([train], ny=2, nu=2).model.rmse([test])["y"] < 0.1 * test.signals["y"].std()
+
+
+def test_a_plant_that_itself_runs_away_on_larger_inputs_is_found_and_marked():
+    result = fit([PLANTS["C"].record(500, 1000)], ny=4, nu=4)
+    assert coefficients(result) == pytest.approx(PLANTS["C"].coefficients, abs=0.02)
+    assert result.outputs["y"].front[result.outputs["y"].chosen].fragile
+
+
+def test_twin_outputs_do_not_lean_on_each_other():
+    """Each is the best regressor of the other, but a joint run of two such equations learns nothing of the input."""
+    first, second = (driven(lambda u, y, k: 0.95 * y[k - 1] + 0.1 * u[k - 1], noise=n) for n in (0.0, 0.01))
+    drift = np.cumsum(np.random.default_rng(1).normal(0, 0.002, first.rows))
+    record = Record({"u": first.signals["u"], "a": first.signals["y"] + drift, "b": second.signals["y"] + drift})
+    result = fit([record], outputs=["a", "b"], ny=2, nu=2, max_generations=30)
+    errors = result.model.rmse([record])
+    assert max(errors.values()) < 1.5 * np.sqrt(np.mean(drift**2) + 0.01**2)
+    for name, output in result.outputs.items():
+        assert output.front[output.chosen].free_run_error == pytest.approx(errors[name], rel=0.3)
+
+
 def test_the_dryer_simulates_as_well_as_the_peers(real_data):
     train, test = (read_record(real_data / "dryer" / name, ["u", "y"]) for name in ("train.csv", "test.csv"))
-    assert fit([train]).model.rmse([test])["y"] <= 0.13
+    assert fit([train], max_generations=300).model.rmse([test])["y"] <= 0.13

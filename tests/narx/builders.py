@@ -5,15 +5,25 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from islands import PLANTS, Equation, Factor, NarxModel, Series, Term
-from islands.narx.search import NarxSearch
+from islands.narx.problem import Problem
 from islands.narx.settings import NarxSettings
-from islands.narx.terms import Grammar, new_pool
+from islands.narx.term_lists import read_terms
+from islands.narx.terms import new_pool
 from islands.narx.training import Training
 
 
-def search_on(*records, **settings):
+def problem_of(*records, **settings):
+    """The factors are u[k], u[k-1], u[k-2], y[k-1] and y[k-2], numbered from 1, unless the settings say otherwise."""
     training = Training.from_records(records or [PLANTS["B"].record(300, seed=0)], ["u"], ["y"])
-    return NarxSearch(training, "y", NarxSettings(**{"ny": 2, "nu": 2, "origin": "zero"} | settings))
+    return Problem(training, "y", NarxSettings(**{"ny": 2, "nu": 2, "origin": "zero", "factors": "none"} | settings))
+
+
+def regression_of(problem):
+    return problem.frames[0].lay_out(problem.sample)[0]
+
+
+def terms_named(problem, text):
+    return read_terms(text, problem.alphabet, {"u": 0.0, "y": 0.0}, ["y"])
 
 
 def all_terms(alphabet):
@@ -26,12 +36,9 @@ def random_structure(alphabet, generator, most=6):
     return {terms[i] for i in generator.choice(len(terms), generator.integers(1, most + 1), replace=False)}
 
 
-def grammar_of(alphabet, max_terms=20, excluded=()):
-    factors = np.arange(len(alphabet.factors))
-    packed = np.array([alphabet.pack(term) for term in excluded], np.int64)
-    return Grammar(
-        alphabet.bits, alphabet.degree, max_terms, packed, factors[1:].copy(), factors, alphabet.neighbours()
-    )
+def grammar_of(problem, max_terms=20, excluded=()):
+    packed = np.array([problem.alphabet.pack(term) for term in excluded], np.int64)
+    return problem.grammar(0, coupled=True)._replace(max_terms=max_terms, excluded=packed)
 
 
 def pool_of(alphabet, structures, width=20):

@@ -5,10 +5,15 @@ import pytest
 
 from islands import InputError, Record
 from islands.core.search import Candidate, Epoch
-from islands.narx.search import Genome
+from islands.narx.judge import Genome
+from islands.narx.search import NarxSearch
 from islands.narx.training import Training
 from tests.narx import naive
-from tests.narx.builders import search_on, structure_in
+from tests.narx.builders import problem_of, regression_of, structure_in
+
+
+def search_on(**settings):
+    return NarxSearch(problem_of(**{"refine": False} | settings))
 
 
 def summary(search, state):
@@ -22,8 +27,9 @@ def evolved(search, *stops):
     return state
 
 
-def test_the_result_depends_on_neither_epoch_lengths_nor_caches():
-    search = search_on()
+@pytest.mark.parametrize("refine", [False, True])
+def test_the_result_depends_on_neither_epoch_lengths_nor_caches(refine):
+    search = search_on(refine=refine, factors=None)
     whole = summary(search, evolved(search, 20))
     assert summary(search, evolved(search, 3, 10, 20)) == whole
     fresh = pickle.loads(pickle.dumps(search))
@@ -31,7 +37,7 @@ def test_the_result_depends_on_neither_epoch_lengths_nor_caches():
 
 
 def test_advancing_leaves_the_given_state_alone():
-    search = search_on()
+    search = search_on(refine=True)
     state = search.start(0, 0)
     before = pickle.dumps(state)
     search.advance(state, Epoch(0, 0, 0, 10), search.front(state))
@@ -40,8 +46,8 @@ def test_advancing_leaves_the_given_state_alone():
 
 def test_the_first_population_is_distinct():
     search = search_on(population=50)
-    population = search.start(0, 0).population
-    assert len({structure_in(search.alphabet, population, row) for row in range(50)}) == 50
+    population = search.start(0, 0).population.members
+    assert len({structure_in(search.problem.alphabet, population, row) for row in range(50)}) == 50
 
 
 @pytest.mark.parametrize(
@@ -57,7 +63,7 @@ def test_the_first_population_is_distinct():
     ids=str,
 )
 def test_each_switch_changes_the_course_of_the_search(switch):
-    default, switched = (evolved(search_on(**each), 15).population.terms for each in ({}, switch))
+    default, switched = (evolved(search_on(**each), 15).population.members.terms for each in ({}, switch))
     assert not np.array_equal(default, switched)
 
 
@@ -65,12 +71,12 @@ def test_each_switch_changes_the_course_of_the_search(switch):
 def test_an_arrival_joins_the_population_and_the_elites(replace):
     search = search_on(population=4, nu=9, ny=9)
     true = frozenset({(2,), (11,), (2, 2), (2, 2, 2)})
-    terms = np.array(sorted(map(search.alphabet.pack, true)))
+    terms = np.array(sorted(map(search.problem.alphabet.pack, true)))
     arrival = Candidate(b"", (0.0, 0.0), Genome(0, terms, np.zeros(4)))
     state = search.advance(search.start(0, 0), Epoch(0, 0, 0, 0, replace), [arrival])
-    assert true in {structure_in(search.alphabet, state.population, row) for row in range(4)}
+    assert true in {structure_in(search.problem.alphabet, state.population.members, row) for row in range(4)}
     best = min(search.front(state), key=lambda each: each.objectives)
-    data, size = search.frames[0].data, search.frames[0].output_size
+    data, size = regression_of(search.problem), search.problem.frames[0].output_size
     assert best.objectives[0] == pytest.approx(size * (naive.least_squares(data, true)[1] / data.rows) ** 0.5)
 
 
@@ -90,6 +96,12 @@ def test_a_sample_of_a_long_record_holds_its_rare_event_and_true_histories():
     rows = np.flatnonzero(sample.fitted)
     assert len(rows) == 1000 and sample.signals[1, rows].max() == 1
     assert (sample.signals[0, rows] - sample.signals[0, rows - 5] == 5).all()
+
+
+def test_a_slow_output_is_sampled_in_one_piece():
+    for period, pieces in ((50.5, 4), (5000, 1)):
+        record = Record({"u": np.arange(50_000), "y": np.sin(np.arange(50_000) * 2 * np.pi / period)})
+        assert len(Training.from_records([record], ["u"], ["y"]).with_history(5).sample(1000, "y").spans) == pieces
 
 
 def test_a_term_space_too_large_to_pack_is_refused():
