@@ -1,6 +1,8 @@
 """How often the search finds system (9) of Patelli and Ferariu exactly, from 100 samples and 20 candidates."""
 
 import statistics
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any
 
 from harness import verdict
@@ -29,7 +31,8 @@ def attempt(seed: int, **settings: Any) -> tuple[bool, int]:
 
 
 def report(label: str, **settings: Any) -> int:
-    generations = [generation for exact, generation in (attempt(s, **settings) for s in SEEDS) if exact]
+    with ProcessPoolExecutor() as pool:
+        generations = [generation for exact, generation in pool.map(partial(attempt, **settings), SEEDS) if exact]
     when = f", at generation {statistics.median(generations):g} (median)" if generations else ""
     print(f"{label}: exact on {len(generations)} of {len(SEEDS)} seeds{when}")
     return len(generations)

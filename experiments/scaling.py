@@ -1,4 +1,4 @@
-"""Time and peak memory of `islands fit`, in one process, as the record grows to a million rows."""
+"""Time and peak memory of `islands fit`: with the default budget, and as the record grows to a million rows."""
 
 import os
 import subprocess
@@ -13,13 +13,13 @@ from islands import PLANTS
 from islands.io.tables import write_csv
 
 
-def measure(folder: Path, rows: int) -> tuple[float, float]:
+def measure(folder: Path, rows: int, *flags: str) -> tuple[float, float]:
     """Seconds and GB. A Ray worker gets only the search's windows, so it needs less than this process."""
     data = folder / f"{rows}.csv"
     write_csv(data, PLANTS["D"].record(rows, seed=0).signals)
-    arguments = [data, "--inputs", "u", "--outputs", "y", "--workers", "1", "--generations", "50"]
+    arguments = [data, "--inputs", "u", "--outputs", "y", *flags]
     began = time.perf_counter()
-    command = [sys.executable, "-m", "islands", "fit", *arguments, "--out", folder / f"run{rows}"]
+    command = [sys.executable, "-m", "islands", "fit", *arguments, "--out", tempfile.mkdtemp(dir=folder)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -29,8 +29,11 @@ def measure(folder: Path, rows: int) -> tuple[float, float]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        measure(Path(name), 1000)  # compiles, if need be
-        results = {rows: measure(Path(name), rows) for rows in (10_000, 100_000, 1_000_000)}
+        short = "--workers", "1", "--generations", "20"
+        measure(Path(name), 1000, *short)  # compiles, if need be
+        for rows, target in ((1000, "about 10"), (100_000, "at most 120")):
+            print(f"Default settings, {rows:,} rows: {measure(Path(name), rows)[0]:.1f} s (target: {target})")
+        results = {rows: measure(Path(name), rows, *short) for rows in (10_000, 100_000, 1_000_000)}
     for rows, (seconds, gigabytes) in results.items():
         print(f"{rows:>9,} rows: {seconds:5.1f} s, {gigabytes:.2f} GB")
     growth = results[1_000_000][0] / results[100_000][0]

@@ -18,10 +18,6 @@ if __name__ == "__main__":
     runs = [ours(silverbox, arguments.data, seed=seed, generations=GENERATIONS) for seed in range(5)]
     peer = theirs(silverbox, arguments.data, arguments.peers, "fastcan_grid.py")["fastcan_multi_step"]
     error, seconds = statistics.median(r["rmse"][0] for r in runs), statistics.median(r["seconds"] for r in runs)
-    print(
-        f"Multisine error: islands {error:.4g} in {seconds:.1f} s, fastcan {peer['rmse'][0]:.4g} in {peer['seconds']:.1f} s"
-    )
     excess, share = error / peer["rmse"][0], seconds / peer["seconds"]
-    print(
-        f"{excess:.3f} of its error (1.05: {verdict(excess <= 1.05)}) in {share:.2f} of its time (0.2: {verdict(share <= 0.2)})"
-    )
+    print(f"Multisine error {error:.4g}, {excess:.3f} of fastcan's (target 1.05: {verdict(excess <= 1.05)})")
+    print(f"{seconds:.1f} s, {share:.2f} of fastcan's {peer['seconds']:.1f} s (target 0.2: {verdict(share <= 0.2)})")

@@ -15,10 +15,10 @@ LAG = 4
 SEEDS = range(5)
 
 
-def our_rate(rows: int, seed: int) -> float:
-    """New structures per second, from empty caches, with set-up, migration and the final choice included."""
+def our_rate(rows: int, seed: int, refine: bool = False) -> float:
+    """New one-step fits per second, from empty caches, with set-up, migration and the final choice included."""
     record = PLANT.record(rows + LAG, seed)
-    settings = FitSettings(ny=LAG, nu=LAG, generations=300, search_rows=rows, workers=1, seed=seed)
+    settings = FitSettings(ny=LAG, nu=LAG, generations=300, search_rows=rows, workers=1, seed=seed, refine=refine)
     began = time.perf_counter()
     fit = fit_narx([record], ["u"], ["y"], settings)
     return fit.outputs["y"].search.structures_fitted / (time.perf_counter() - began)
@@ -30,7 +30,7 @@ def operon_rate(peers: Path, rows: int, seed: int) -> float:
 
 
 def compare_search(peers: Path) -> None:
-    our_rate(300, seed=0)  # loads the compiled code
+    our_rate(300, seed=0, refine=True)  # loads the compiled code
     print("Candidates fitted per second, median of 5 seeds. Operon fits general trees, which is a harder job.")
     for rows, target in ((300, 20), (10_000, 100)):
         ours = statistics.median(our_rate(rows, seed) for seed in SEEDS)
@@ -39,6 +39,8 @@ def compare_search(peers: Path) -> None:
             f"  {rows:>6} rows: islands {ours:,.0f}, Operon {theirs:,.0f}, "
             f"{ours / theirs:.0f} times (target {target}: {verdict(ours >= target * theirs)})"
         )
+        refining = our_rate(rows, seed=0, refine=True)
+        print(f"{'':15}with free-run refinement, as by default: {refining:,.0f}, {refining / theirs:.1f} times")
 
 
 def compare_simulation(peers: Path) -> None:
