@@ -11,7 +11,7 @@ from islands.estimators.settings import FitSettings
 from islands.estimators.storage import save_fit
 from islands.io.run_folder import claim_run_folder
 from islands.narx.model import NarxModel
-from islands.report.summary import front_table, table, wrapped
+from islands.report.summary import equations_text, front_table, table
 
 
 def identify(
@@ -30,7 +30,7 @@ def identify(
         say(f"Saved in {out}")
         for output, result in fit.outputs.items():
             print(front_table(output, result), end="\n\n")
-        print("Model", *map(wrapped, fit.model.equations), sep="\n", end="\n\n")
+        print(f"Model, rounded (`islands export` prints it exactly)\n{equations_text(fit.model)}\n")
         for output, result in fit.outputs.items():
             if not result.beats_mean:
                 say(f"warning: no model simulates {output!r} better than its mean; check the inputs and their lags")

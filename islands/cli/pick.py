@@ -18,10 +18,10 @@ def pick(run: Path, /, *members: int, out: Path) -> None:
         The new model file.
     """
     from islands.estimators.storage import load_member, save_model
-    from islands.report.summary import wrapped
+    from islands.report.summary import equations_text
 
     if out.exists():
         raise InputError(f"--out {out} exists already; give another name")
     model = load_member(run, *members)
     save_model(model, out)
-    print(*map(wrapped, model.equations), sep="\n")
+    print(equations_text(model))

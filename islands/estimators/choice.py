@@ -33,10 +33,6 @@ class JointChoice:
     def __init__(self, training: Training, finalists: Sequence[list[Finalist]], prices: Sequence[float]) -> None:
         self._training, self._finalists, self._prices = training, finalists, prices
         self._stress = StressTest(training, training.outputs)
-        self._records = [
-            Record(dict(zip(training.names, training.signals[:, start:stop], strict=True)))
-            for start, stop in training.spans
-        ]
 
     def best(self) -> Team:
         """Change one output's equation at a time, from the best uncoupled team and from the best of all."""
@@ -91,7 +87,13 @@ class JointChoice:
         return sum(map(merit, joint, self._prices)) if joint else math.inf
 
     def _errors(self, model: NarxModel) -> Floats:
-        return np.array(list(model.rmse(self._records).values()))
+        """On the rows that the finalists were judged on."""
+        training = self._training
+        pieces = (
+            training.signals[:, start + training.lag - model.largest_lag : stop] for start, stop in training.spans
+        )
+        records = [Record(dict(zip(training.names, piece, strict=True))) for piece in pieces]
+        return np.array(list(model.rmse(records).values()))
 
     def _is_coupled(self, finalist: Finalist) -> bool:
         read = {factor.series.signal for factor in finalist.equation.factors}
@@ -99,8 +101,8 @@ class JointChoice:
 
 
 def _with_error(finalist: Finalist, error: float) -> Finalist:
-    """The held-out error keeps its excess over the fitted one."""
-    excess = max(finalist.held_out_error**2 - finalist.free_run_error**2, 0.0)
-    return replace(
-        finalist, free_run_error=error, held_out_error=max(math.sqrt(error**2 + excess), finalist.held_out_error)
-    )
+    """The joint run can only count against a finalist. The held-out error keeps its excess over the fitted one."""
+    if error <= finalist.free_run_error:
+        return finalist
+    excess = finalist.held_out_error**2 - finalist.free_run_error**2
+    return replace(finalist, free_run_error=error, held_out_error=math.sqrt(error**2 + excess))

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from operator import methodcaller
+from itertools import islice
+from operator import attrgetter, methodcaller
 
 import numpy as np
 
@@ -96,7 +97,9 @@ class Final:
                 lambda: judge.start_from_least_squares(genome.terms, _ITERATIONS),
                 lambda: judge.fit(genome.terms, genome.coefficients, 0),
             ]
-            fitted = next(filter(None, (self._vet(judge, attempt()) for attempt in attempts)), None)
+            stable = filter(None, (self._vet(judge, attempt()) for attempt in attempts))
+            # A predictor was kept for its terms, and its coefficients may be poor.
+            fitted = min(islice(stable, 2 if is_predictor else 1), key=attrgetter("error"), default=None)
         else:
             terms, coefficients, _ = frame.least_squares(frame.lay_out(self._training, genome.terms)[0], genome.terms)
             fitted = judge.fit(terms, coefficients, 0)
@@ -119,7 +122,8 @@ def _describe(fitted: Fitted, judge: Judge, is_predictor: bool) -> Finalist:
     squares = np.sum(judge.one_step_residual(fitted) ** 2)
     return Finalist(
         equation=judge.frame.equation(fitted.terms, fitted.coefficients),
-        complexity=fitted.complexity,
+        # The mean is no model, so that even the first term has to pay.
+        complexity=fitted.complexity if fitted.terms.any() else 0.0,
         one_step_error=max(math.sqrt(squares / judge.regression.rows), judge.least_error),
         free_run_error=fitted.error,
         held_out_error=fitted.held_out_error,

@@ -1,5 +1,6 @@
 """An equation in the user's names and units, and its spelling."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -81,12 +82,16 @@ class Equation:
     def largest_lag(self) -> int:
         return max((factor.reach for factor in self.factors), default=0)
 
-    def summands(self, digits: int | None = None) -> list[str]:
-        """Each term with its sign. Without `digits`, coefficients are exact."""
+    def summands(self, digits: int | None = None, span: float = math.inf) -> list[str]:
+        """Each term with its sign. Without `digits`, coefficients are exact.
+
+        A constant gets further digits where it is large beside `span`, the output's range.
+        """
         parts = []
         for term in self.terms:
             size = abs(term.coefficient)
-            number = _spell_number(size) if digits is None else f"{size:.{digits}g}"
+            further = 0 if term.factors else int(math.log10(max(size / span, 1)))
+            number = _spell_number(size) if digits is None else f"{size:.{digits + further}g}"
             sign = "-" if term.coefficient < 0 else "+"
             parts.append(f"{sign} {number}*{term.name}" if term.factors else f"{sign} {number}")
         if not parts:

@@ -1,6 +1,9 @@
 """Which lags of each signal a search may use."""
 
 import re
+from dataclasses import replace
+
+import numpy as np
 
 from islands.core.errors import InputError
 from islands.narx.settings import MAX_LAG, NarxSettings
@@ -8,20 +11,27 @@ from islands.narx.training import Training
 
 DEFAULT_LAG = 12
 _ROWS_PER_LAG = 10
+_INPUT_SHARE, _OUTPUT_SHARE = 0.5, 0.05  # of a signal's squared changes, which must lie after the history
 
 
 def allowed_lags(training: Training, settings: NarxSettings) -> dict[str, list[int]]:
     """A constant input has none, since it can explain nothing."""
-    rows = training.signals.shape[1]
-    default = max(
-        (n for n in range(1, DEFAULT_LAG + 1) if training.rows_with_history(n) >= max(_ROWS_PER_LAG * n, rows / 2)),
-        default=1,
-    )
+    default = next((lag for lag in range(DEFAULT_LAG, 1, -1) if _leaves_enough(training, lag)), 1)
     nu, ny = (default if lag is None else lag for lag in (settings.nu, settings.ny))
     lags = {name: list(range(nu + 1)) for name in training.inputs}
     lags |= {name: list(range(1, ny + 1)) for name in training.outputs}
     lags |= dict(_parse(entry, training) for entry in settings.lags.split(",") if entry.strip())
     return {name: [] if low == high else lags[name] for name, (low, high) in training.ranges.items()}
+
+
+def _leaves_enough(training: Training, lag: int) -> bool:
+    """The first rows of a record only serve as history, and in a step test they may hold all that happens."""
+    if training.rows_with_history(lag) < max(_ROWS_PER_LAG * lag, training.signals.shape[1] / 2):
+        return False
+    changes = np.diff(training.signals) ** 2
+    kept, every = (changes[:, replace(training, lag=n).fitted[1:]].sum(axis=1) for n in (lag, 1))
+    shares = [_INPUT_SHARE] * len(training.inputs) + [_OUTPUT_SHARE] * len(training.outputs)
+    return bool((kept >= every * shares).all())
 
 
 def _parse(entry: str, training: Training) -> tuple[str, list[int]]:

@@ -77,6 +77,8 @@ class Problem:
 
         if len(both := np.intersect1d(fixed, self._forbidden)):
             raise InputError(f"the term {first_name(both)} is forbidden, but `require` or `origin` needs it")
+        if not len(fixed) and np.isin(np.arange(self.alphabet.terminals + 1), self._forbidden).all():
+            raise InputError("the constant and every linear term are forbidden; allow one, or require a term")
         if len(fixed) > self.max_terms:
             raise InputError(f"{len(fixed)} terms are required, but the rows and --max-terms allow {self.max_terms}")
         independent = frame.least_squares(frame.lay_out(self.sample, fixed)[0], fixed)[0]

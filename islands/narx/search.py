@@ -18,6 +18,7 @@ from islands.narx.stability import StressTest
 from islands.narx.terms import Grammar
 
 ROUND = 5  # generations from one round of refinement to the next
+_FIRST_ROUND = 2  # generations' worth of work
 _FED_BACK = 2  # refined elites that join the population after each round
 _WORK_PER_ROW = 7000.0  # of one island in one generation
 
@@ -57,7 +58,12 @@ class NarxSearch:
     def start(self, seed: int, island: int) -> Island:
         kind = self._kinds[island % len(self._kinds)]
         population = self._breeders[kind.frame].begin(self._grammars[kind], seed, island)
-        refinery = self._refiners[kind.coupled].begin(kind.frame) if self.problem.settings.refine else None
+        if not self.problem.settings.refine:
+            return Island(kind, population, None)
+        refiner, bred = self._refiners[kind.coupled], self._breeders[kind.frame].front(population)
+        refinery = refiner.begin(kind.frame)
+        # A short first round, so that a run stopped at any point has a model to show.
+        refiner.work(refinery, _FIRST_ROUND * self.generation_work, bred, open_stream(seed, island, 0, REFINEMENT))
         return Island(kind, population, refinery)
 
     def advance(self, state: Island, epoch: Epoch, arrivals: Sequence[Candidate[Genome]]) -> Island:

@@ -17,14 +17,13 @@ _PARTS, _LEAST_PARTS = 12, 3
 
 def choose_origins(training: Training, settings: NarxSettings) -> list[dict[str, float]]:
     """The ways to centre the signals that are worth a search."""
-    # The user's own terms are spelled about zero.
-    origin = "zero" if settings.origin == "auto" and (settings.require or settings.forbid) else settings.origin
-    means, zeros = {}, {}
+    origin, means, zeros = settings.origin, {}, {}
     for name, signal in zip(training.names, training.signals, strict=True):
         means[name] = _operating_point(signal)
         far = origin == "auto" and abs(signal.mean()) > _FAR_FROM_ZERO * signal.std()
         zeros[name] = means[name] if far else 0.0
-    if origin == "auto":
+    # The user's own terms are meant about zero.
+    if origin == "auto" and not (settings.require or settings.forbid):
         return [means] if means == zeros else [means, zeros]
     return [means if origin == "mean" else zeros]
 

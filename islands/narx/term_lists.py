@@ -1,5 +1,6 @@
 """Reads the user's lists of required and forbidden terms."""
 
+import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,10 +16,13 @@ _ENTRY = re.compile(r"(?:\((?:\([^()]*\)|[^()])*\)|[^,])+")
 
 
 def read_terms(text: str, alphabet: Alphabet, origins: dict[str, float], outputs: Sequence[str]) -> Ints:
-    """The listed terms that apply to the alphabet's output, packed and sorted."""
-    series = alphabet.about(origins)
+    """The listed terms that apply to the alphabet's output, packed and sorted.
+
+    A signal that is centred on an origin may be spelled with it or without.
+    """
     numbers = {
         _squeezed(str(replace(factor, series=series[alphabet.factor_series[number]]))): number
+        for series in (alphabet.series, alphabet.about(origins))
         for number, factor in enumerate(alphabet.factors)
         if number
     }
@@ -38,8 +42,10 @@ def _read_factors(term: str, numbers: dict[str, int], degree: int) -> list[int]:
         name = max((name for name in numbers if rest.startswith(name)), key=len, default="")
         power = re.match(r"(?:\^([1-9]\d?))?\*", rest[len(name) :])
         if not name or not power:
+            close = " or ".join(difflib.get_close_matches(rest[:-1], numbers, n=3, cutoff=0))
             raise InputError(
-                f"{term!r} is not a term of this search; write it like {next(iter(numbers))}^2, within the allowed lags"
+                f"{term!r} is not a term of this search; its factors must be of a signal that varies, "
+                f"within the allowed lags and knots, and spelled like {close}"
             )
         factors += [numbers[name]] * int(power[1] or 1)
         rest = rest[len(name) + power.end() :]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from islands.estimators.narx_fit import OutputFit
-from islands.narx.equation import Equation
+from islands.narx.model import NarxModel
 
 _DIGITS = 6
 _LINE_WIDTH = 100
@@ -30,10 +30,14 @@ def front_table(output: str, fit: OutputFit) -> str:
     return f"Front for {output} after {fit.run.generations} generations, RMSE on the training data\n{table(rows)}"
 
 
-def wrapped(equation: Equation) -> str:
-    lines = [f"  {equation.output}[k] ="]
-    for summand in equation.summands(_DIGITS):
-        if len(lines[-1]) + len(summand) >= _LINE_WIDTH:
-            lines.append("     ")
-        lines[-1] += " " + summand
+def equations_text(model: NarxModel) -> str:
+    """Rounded, and wrapped to a terminal's width."""
+    lines = []
+    for equation in model.equations:
+        low, high = model.ranges[equation.output]
+        lines.append(f"  {equation.output}[k] =")
+        for summand in equation.summands(_DIGITS, high - low or math.inf):
+            if len(lines[-1]) + len(summand) >= _LINE_WIDTH:
+                lines.append("     ")
+            lines[-1] += " " + summand
     return "\n".join(lines)

@@ -12,6 +12,7 @@ import pytest
 from islands import PLANTS, load_model, read_record, save_model
 from islands.cli.main import run
 from islands.io.tables import write_csv
+from islands.report.summary import equations_text
 from tests.narx.builders import model_of, term
 
 QUICK = ["--inputs", "u", "--outputs", "y", "--ny", "2", "--nu", "2", "--generations", "30"]
@@ -67,6 +68,11 @@ def test_an_input_that_explains_nothing_is_said_to(tmp_path, capsys):
     assert islands("fit", tmp_path / "d.csv", *QUICK, "--workers", 1, "--out", tmp_path / "r") == 0
     assert "no model simulates 'y' better than its mean" in capsys.readouterr().err
     assert [each.name for each in load_model(tmp_path / "r").equations[0].terms] == ["1"]
+
+
+def test_the_printed_constant_keeps_the_digits_that_matter():
+    model = model_of(y=[term(0.123456789, ("u", 1)), term(101325.123456789)])
+    assert equations_text(model) == "  y[k] = 0.123457*u[k-1] + 101325.1235"
 
 
 def test_simulate_warns_of_an_input_outside_the_fitted_range(tmp_path, capsys):
@@ -152,6 +158,7 @@ ROWS = "".join(f"{a},{b}\n" for a, b in np.random.default_rng(0).uniform(size=(4
         ("u,y\n" + ROWS, ["--require", "y[k]"], "y[k]"),
         ("u,y\n" + ROWS, ["--require", "u[k]^4"], "--degree"),
         ("u,y\n" + ROWS, ["--require", "u[k]", "--forbid", "u[k]"], "forbidden"),
+        ("u,y\n" + ROWS, ["--ny", 0, "--nu", 0, "--forbid", "1,u[k]"], "forbidden"),
         ("u,y\n" + ROWS, ["--population", "many"], "population"),
         ("u,y\n" + ROWS, ["--edges", "0>9"], "9"),
         ("u,y\n" + ROWS, ["--degre", 2], "--degree"),

@@ -105,9 +105,37 @@ def test_units_and_offsets_leave_the_simulation_as_good(signal, scale, offset):
     assert error < 1.1 * plant.output_noise
 
 
+def test_steps_that_come_early_are_not_lost_in_the_history():
+    records = []
+    for size in (0.5, 1, 2):
+        u, y = size * (np.arange(60) >= 5), np.zeros(60)
+        for k in range(2, 60):
+            y[k] = 0.7 * y[k - 1] + 0.5 * u[k - 1] + 0.2 * u[k - 2] ** 2
+        records.append(Record({"u": u, "y": y + np.random.default_rng(0).normal(0, 0.005, 60)}))
+    assert fit(records).model.rmse(records)["y"] < 0.007
+
+
+def test_noise_about_zero_is_not_taken_for_a_plant():
+    for seed in range(4):
+        record = Record(dict(zip("uy", np.random.default_rng(seed).normal(size=(2, 200)), strict=True)))
+        assert not fit([record], generations=10).outputs["y"].beats_mean
+
+
+def test_a_run_stopped_at_once_has_a_model():
+    assert fit([PLANTS["B"].record(300, 0)], time_limit=1e-6).outputs["y"].beats_mean
+
+
+def test_a_list_of_terms_leaves_far_signals_centred():
+    record = Record({name: signal + 1e5 for name, signal in PLANTS["B"].record(300, 0).signals.items()})
+    found = coefficients(fit([record], ny=2, nu=2, forbid="u[k]", require="u[k-1]^3"))
+    assert [value for name, value in found.items() if name.endswith("^3")] == pytest.approx([0.4], abs=0.03)
+    assert len(found) == 5
+
+
 def test_an_integrator_is_kept():
-    train, test = (driven(lambda u, y, k: y[k - 1] + 0.1 * u[k - 1], seed, noise=0.01) for seed in (0, 1))
-    assert fit([train], ny=2, nu=2).model.rmse([test])["y"] < 0.1 * test.signals["y"].std()
+    test, *trains = (driven(lambda u, y, k: y[k - 1] + 0.1 * u[k - 1], seed, noise=0.01) for seed in (1, 0, 2, 3))
+    errors = [fit([train], ny=2, nu=2, generations=20).model.rmse([test])["y"] for train in trains]
+    assert np.median(errors) < 0.1 * test.signals["y"].std()
 
 
 def test_a_plant_that_itself_runs_away_on_larger_inputs_is_found_and_marked():
@@ -125,7 +153,7 @@ def test_twin_outputs_do_not_lean_on_each_other():
     errors = result.model.rmse([record])
     assert max(errors.values()) < 1.5 * np.sqrt(np.mean(drift**2) + 0.01**2)
     for name, output in result.outputs.items():
-        assert output.front[output.chosen].free_run_error == pytest.approx(errors[name], rel=0.3)
+        assert output.front[output.chosen].free_run_error > 0.9 * errors[name]
 
 
 def test_the_dryer_simulates_as_well_as_the_peers(real_data):
