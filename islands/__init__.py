@@ -14,28 +14,38 @@ if TYPE_CHECKING:
     from islands.core.plants import PLANTS as PLANTS
     from islands.core.plants import Plant as Plant
     from islands.core.records import Record as Record
+    from islands.estimators.kernel_fit import fit_kernel as fit_kernel
     from islands.estimators.narx_fit import fit_narx as fit_narx
+    from islands.estimators.runs import optimise as optimise
     from islands.estimators.settings import FitSettings as FitSettings
     from islands.estimators.storage import load_member as load_member
     from islands.estimators.storage import load_model as load_model
     from islands.estimators.storage import save_model as save_model
     from islands.io.tables import read_record as read_record
+    from islands.kernel.model import KernelModel as KernelModel
     from islands.narx.equation import Equation as Equation
     from islands.narx.equation import Factor as Factor
     from islands.narx.equation import Series as Series
     from islands.narx.equation import Term as Term
     from islands.narx.model import NarxModel as NarxModel
+    from islands.nsga.search import Nsga2 as Nsga2
+    from islands.runner.settings import RunSettings as RunSettings
 
 _NAMES = {
     "core.errors": ["DivergenceError", "ExtrapolationWarning", "InputError", "IslandsError"],
     "core.plants": ["PLANTS", "Plant"],
     "core.records": ["Record"],
+    "estimators.kernel_fit": ["fit_kernel"],
     "estimators.narx_fit": ["fit_narx"],
+    "estimators.runs": ["optimise"],
     "estimators.settings": ["FitSettings"],
     "estimators.storage": ["load_member", "load_model", "save_model"],
     "io.tables": ["read_record"],
+    "kernel.model": ["KernelModel"],
     "narx.equation": ["Equation", "Factor", "Series", "Term"],
     "narx.model": ["NarxModel"],
+    "nsga.search": ["Nsga2"],
+    "runner.settings": ["RunSettings"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)

@@ -1,18 +1,21 @@
 """`islands demo`."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from islands.estimators.settings import FitSettings
+from islands.estimators.settings import FitSettings, Method
 
-_ROWS = 1000
+_ROWS, _FEW_ROWS, _SIMULATED_ROWS = 1000, 12, 100
 
 
-def demo(*, out: Path | None = None) -> None:
+def demo(*, method: Method = "narx", out: Path | None = None) -> None:
     """Identify a noisy simulated plant on two Ray workers.
 
     Parameters
     ----------
+    method
+        An equation from a long record, or a kernel model from a dozen rows and a rough simulator.
     out
         A new or empty folder for the results and the data. Default: a new temporary one.
     """
@@ -21,10 +24,15 @@ def demo(*, out: Path | None = None) -> None:
     from islands.io.tables import write_csv
 
     plant = PLANTS["B"]
-    law = " + ".join(f"{value:g}*{term}" for term, value in plant.coefficients.items())
-    print(f"Plant\n  y[k] = {law} + noise of deviation {plant.equation_noise:g}\n", flush=True)
-    train, test = plant.record(_ROWS, seed=1), plant.record(_ROWS, seed=2)
+    print(f"Plant\n  {plant}\n", flush=True)
+    records = {"train": plant.record(_ROWS if method == "narx" else _FEW_ROWS, 1), "test": plant.record(_ROWS, 2)}
+    if method == "kernel":
+        rough = ((0.75, (), (1,)), (0.5, (1,), ()), (0.45, (1, 1), ()), (0.3, (1, 1, 1), ()))
+        simulator = replace(plant, terms=rough, equation_noise=0.0)
+        print(f"Rough simulator\n  {simulator}\n", flush=True)
+        records["prior"] = simulator.record(_SIMULATED_ROWS, 3)
     out = out or Path(tempfile.mkdtemp(prefix="islands-demo-"))
-    identify([train], [test], ["u"], ["y"], FitSettings(workers=2), out)
-    write_csv(out / "train.csv", train.signals)
-    write_csv(out / "test.csv", test.signals)
+    priors = [records["prior"]] if "prior" in records else []
+    identify([records["train"]], [records["test"]], priors, ["u"], ["y"], FitSettings(method=method, workers=2), out)
+    for name, record in records.items():
+        write_csv(out / f"{name}.csv", record.signals)

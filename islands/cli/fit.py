@@ -30,6 +30,7 @@ def fit(
     outputs: str,
     out: Path,
     test: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
+    prior: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
     config: Path | None = None,
     flags: Annotated[Flags | None, Parameter(name="*", group="Settings")] = None,  # type: ignore[valid-type]
 ) -> None:
@@ -47,6 +48,8 @@ def fit(
         A new or empty folder for the results.
     test
         A file to score the model on. It chooses nothing. May be repeated.
+    prior
+        A file of the same columns from a rough simulator. May be repeated.
     config
         A TOML file of settings. Flags override it.
     """
@@ -59,8 +62,9 @@ def fit(
     from islands.io.tables import read_record
 
     input_names, output_names = _split(inputs), _split(outputs)
-    records, tests = ([read_record(path, input_names + output_names) for path in paths] for paths in (train, test))
-    identify(records, tests, input_names, output_names, settings, out)
+    names = input_names + output_names
+    records, tests, priors = ([read_record(path, names) for path in paths] for paths in (train, test, prior))
+    identify(records, tests, priors, input_names, output_names, settings, out)
 
 
 def _split(names: str) -> list[str]:

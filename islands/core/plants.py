@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from islands.core.errors import DivergenceError
+from islands.core.lags import spell_sample
 from islands.core.records import Record
 
 _SETTLING_ROWS = 100
@@ -31,6 +32,10 @@ class Plant:
     def coefficients(self) -> dict[str, float]:
         """By each term's name in an equation."""
         return {"*".join(_spell("u", u) + _spell("y", y)) or "1": value for value, u, y in self.terms}
+
+    def __str__(self) -> str:
+        law = " + ".join(f"{value:g}*{term}" for term, value in self.coefficients.items())
+        return f"y[k] = {law}" + (f" + noise of deviation {self.equation_noise:g}" if self.equation_noise else "")
 
     def record(self, rows: int, seed: int) -> Record:
         """Columns u and y. An input that drives the plant itself unstable is drawn again."""
@@ -60,7 +65,7 @@ class Plant:
 
 
 def _spell(signal: str, lags: tuple[int, ...]) -> list[str]:
-    samples = {lag: f"{signal}[k-{lag}]" if lag else f"{signal}[k]" for lag in sorted(lags)}
+    samples = {lag: spell_sample(signal, lag) for lag in sorted(lags)}
     return [text if lags.count(lag) == 1 else f"{text}^{lags.count(lag)}" for lag, text in samples.items()]
 
 

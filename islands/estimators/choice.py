@@ -9,10 +9,10 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.errors import DivergenceError, IslandsError
 from islands.core.records import Record
+from islands.core.training import Training
 from islands.estimators.finalists import Finalist
 from islands.narx.model import NarxModel
 from islands.narx.stability import StressTest
-from islands.narx.training import Training
 
 # Noise in the recursion makes a free run erratic, and padded models fit that. So what looks like the plant's own law
 # wins unless another simulates better by more than a quarter.
@@ -88,7 +88,7 @@ class JointChoice:
 
     def _errors(self, model: NarxModel) -> Floats:
         """On the rows that the finalists were judged on."""
-        training = self._training
+        training = self._training.measured
         pieces = (
             training.signals[:, start + training.lag - model.largest_lag : stop] for start, stop in training.spans
         )
@@ -96,8 +96,7 @@ class JointChoice:
         return np.array(list(model.rmse(records).values()))
 
     def _is_coupled(self, finalist: Finalist) -> bool:
-        read = {factor.series.signal for factor in finalist.equation.factors}
-        return not read <= {*self._training.inputs, finalist.equation.output}
+        return not finalist.equation.signals <= {*self._training.inputs, finalist.equation.output}
 
 
 def _with_error(finalist: Finalist, error: float) -> Finalist:

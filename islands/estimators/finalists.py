@@ -9,12 +9,12 @@ from operator import attrgetter, methodcaller
 import numpy as np
 
 from islands.core.errors import IslandsError
+from islands.core.training import Training
 from islands.narx.equation import Equation
 from islands.narx.judge import Fitted, Genome, Judge, Refined
 from islands.narx.prices import free_run_price, one_step_price
 from islands.narx.problem import Problem
 from islands.narx.stability import StressTest
-from islands.narx.training import Training
 
 JUDGED_ROWS = 200_000  # more rows than this no longer change a free-run fit
 _ITERATIONS = 30
@@ -52,7 +52,7 @@ class Final:
         self._problem, self._training = problem, training
         self._judged = training.sample(JUDGED_ROWS, problem.alphabet.output)
         self._stress = StressTest(self._judged, [problem.alphabet.output])
-        self._white_price = one_step_price(self._judged.rows, problem.alphabet.terminals)
+        self._white_price = one_step_price(self._judged.weight, problem.alphabet.terminals)
 
     def finalists(self, archive: Sequence[Genome]) -> list[Finalist]:
         """In order of complexity."""

@@ -7,21 +7,19 @@ from functools import partial
 import numpy as np
 
 from islands.core.records import Record
-from islands.core.search import Epoch
+from islands.core.training import Training
 from islands.estimators.choice import JointChoice
 from islands.estimators.finalists import JUDGED_ROWS, Final, Finalist
+from islands.estimators.prior import Prior, training_with, weighed
+from islands.estimators.runs import backend_for
 from islands.estimators.settings import FitSettings
 from islands.narx.equation import Equation
 from islands.narx.judge import Genome
 from islands.narx.model import NarxModel
 from islands.narx.problem import Problem, prepare
-from islands.narx.search import ROUND, NarxSearch
-from islands.narx.training import Training
-from islands.runner.backends import available_cores, open_backend
+from islands.narx.search import NarxSearch
 from islands.runner.loop import Progress, RunResult, run_search
 
-# Work is counted in about nanoseconds of one core. Below this much, starting Ray takes longer than it saves.
-_WORK_WORTH_RAY = 15e9
 _CANDIDATE_WORK = 5000
 
 
@@ -42,6 +40,7 @@ class NarxFit:
     model: NarxModel
     outputs: dict[str, OutputFit]
     settings: FitSettings
+    training: Training
 
 
 def fit_narx(
@@ -50,28 +49,31 @@ def fit_narx(
     outputs: Sequence[str],
     settings: FitSettings | None = None,
     on_epoch: Callable[[str, Progress[Genome]], None] = lambda output, progress: None,
+    prior: Prior = (),
 ) -> NarxFit:
-    """Run one search for each output. The records are separate recordings of one plant."""
-    settings = settings or FitSettings()
-    measured = Training.from_records(records, inputs, outputs)
-    searches = [NarxSearch(Problem(measured, output, settings)) for output in outputs]
-    workers = _worker_count(settings, searches)
-    if workers > 1:
-        _compile_before_workers_do(searches[0])
-    with open_backend(workers) as backend:
+    """Run one search for each output. The records are separate recordings of one plant.
+
+    The prior is a rough simulator's records, or the simulator as a function.
+    """
+    settings = (settings or FitSettings()).require_method("narx")
+    given = weighed(training_with(records, inputs, outputs, prior, settings), settings)
+    searches = [NarxSearch(Problem(given, output, settings)) for output in outputs]
+    work = sum(search.generation_work + _CANDIDATE_WORK * settings.population for search in searches)
+    with backend_for(settings, searches[0], work) as backend:
         runs = [
             run_search(search, settings, backend, partial(on_epoch, output))
             for output, search in zip(outputs, searches, strict=True)
         ]
-    training = prepare(measured, settings)
+    training = prepare(given, settings)
+    measured = training.measured
     fronts, equations = _choose(training, searches, runs, settings)
     fits = {}
     for equation, front, search, run in zip(equations, fronts, searches, runs, strict=True):
         chosen = [member.equation for member in front].index(equation)
-        spread = np.std(training.signals[training.names.index(equation.output), training.fitted])
+        spread = np.std(measured.signals[measured.names.index(equation.output), measured.fitted])
         beats_mean = bool(equation.factors and front[chosen].held_out_error < spread)
         fits[equation.output] = OutputFit(front, chosen, beats_mean, search, run)
-    return NarxFit(NarxModel(training.inputs, equations, measured.ranges), fits, settings)
+    return NarxFit(NarxModel(training.inputs, equations, given.ranges), fits, settings, given)
 
 
 def _choose(
@@ -98,17 +100,3 @@ def _undominated(finalists: list[Finalist], chosen: Equation) -> list[Finalist]:
             front.append(each)
         least = min(least, each.held_out_error)
     return front
-
-
-def _worker_count(settings: FitSettings, searches: list[NarxSearch]) -> int:
-    if settings.workers is not None:
-        return settings.workers
-    generation = sum(search.generation_work + _CANDIDATE_WORK * settings.population for search in searches)
-    worth_ray = generation * settings.islands * settings.generation_limit > _WORK_WORTH_RAY
-    return min(available_cores(), settings.islands) if worth_ray else 1
-
-
-def _compile_before_workers_do(search: NarxSearch) -> None:
-    """Otherwise each worker would compile the same kernels, and race to save them."""
-    state = search.start(0, 0)
-    search.advance(state, Epoch(0, 0, ROUND - 1, ROUND), search.front(state))

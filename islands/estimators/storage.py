@@ -8,28 +8,26 @@ from dataclasses import asdict, replace
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from islands.core.errors import InputError
-from islands.core.records import Record
+from islands.core.model import Model
+from islands.estimators.finalists import Finalist
+from islands.estimators.kernel_fit import KernelFit
+from islands.estimators.kernel_front import Member
+from islands.estimators.model_file import model_from_json, model_to_json
 from islands.estimators.narx_fit import NarxFit
 from islands.io.atomic import write_text
 from islands.io.run_folder import RunFolder, read_parquet
-from islands.narx.model import NarxModel
-from islands.narx.model_file import model_from_json, model_to_json
 
 MODEL_FILE, FRONT_FILE = "model.json", "front.parquet"
-_FRONT_COLUMNS = (
-    {"output": str, "member": int, "chosen": bool, "terms": int}
-    | dict.fromkeys(("complexity", "one_step_rmse", "free_run_rmse", "held_out_rmse"), float)
-    | {"equation": str, "model": str}
-)
 
 
-def save_model(model: NarxModel, path: str | PathLike[str]) -> None:
+def save_model(model: Model[Any], path: str | PathLike[str]) -> None:
     write_text(Path(path), model_to_json(model))
 
 
-def load_model(path: str | PathLike[str]) -> NarxModel:
+def load_model(path: str | PathLike[str]) -> Model[Any]:
     """From a model file, or from the folder of a fit."""
     file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
     try:
@@ -38,7 +36,7 @@ def load_model(path: str | PathLike[str]) -> NarxModel:
         raise InputError(f"can't read the model {file}: {error.strerror}; give the model.json of a fit") from None
 
 
-def load_member(folder: str | PathLike[str], *members: int) -> NarxModel:
+def load_member(folder: str | PathLike[str], *members: int) -> Model[Any]:
     """The model of other members of a fit's fronts: one number for each output, counting from 1."""
     file = Path(folder, FRONT_FILE)
     fronts: dict[str, list[str]] = {}
@@ -54,26 +52,33 @@ def load_member(folder: str | PathLike[str], *members: int) -> NarxModel:
     return replace(models[0], equations=tuple(model.equations[place] for place, model in enumerate(models)))
 
 
-def save_fit(fit: NarxFit, records: Sequence[Record], folder: RunFolder) -> None:
-    folder.write_text(MODEL_FILE, model_to_json(fit.model))
-    front = [
-        {
-            "output": output,
-            "member": place + 1,
-            "chosen": place == result.chosen,
-            "terms": len(finalist.equation.terms),
-            "complexity": finalist.complexity,
-            "one_step_rmse": finalist.one_step_error,
-            "free_run_rmse": finalist.free_run_error,
-            "held_out_rmse": finalist.held_out_error,
-            "equation": str(finalist.equation),
-            "model": model_to_json(fit.model.with_equation(finalist.equation)),
-        }
-        for output, result in fit.outputs.items()
-        for place, finalist in enumerate(result.front)
-    ]
-    folder.write_parquet(FRONT_FILE, front, _FRONT_COLUMNS)
-    runs = {output: result.run for output, result in fit.outputs.items()}
+def _figures(member: Finalist | Member) -> dict[str, int | float]:
+    if isinstance(member, Member):
+        return {"measured_error": member.measured_error, "simulated_error": member.simulated_error}
+    return {
+        "terms": len(member.equation.terms),
+        "complexity": float(member.complexity),
+        "one_step_rmse": float(member.one_step_error),
+        "free_run_rmse": float(member.free_run_error),
+        "held_out_rmse": float(member.held_out_error),
+    }
+
+
+def save_fit(fit: NarxFit | KernelFit, folder: RunFolder) -> None:
+    model: Model[Any] = fit.model
+    folder.write_text(MODEL_FILE, model_to_json(model))
+    front = []
+    for output, result in fit.outputs.items():
+        members: Sequence[Finalist | Member] = result.front
+        front += [
+            {"output": output, "member": place + 1, "chosen": place == result.chosen}
+            | _figures(member)
+            | {"equation": str(member.equation), "model": model_to_json(model.with_equation(member.equation))}
+            for place, member in enumerate(members)
+        ]
+    folder.write_parquet(FRONT_FILE, front, {name: type(value) for name, value in front[0].items()})
+    runs = {output: result.run for output, result in fit.outputs.items() if result.run}
+    second = "complexity" if isinstance(fit, NarxFit) else "simulated_error"
     folder.write_parquet(
         "history.parquet",
         [{"output": output, **asdict(row)} for output, run in runs.items() for row in run.history],
@@ -89,13 +94,13 @@ def save_fit(fit: NarxFit, records: Sequence[Record], folder: RunFolder) -> None
                 "destination": row.destination,
                 "candidate": hashlib.sha256(row.key).hexdigest()[:16],
                 "error": row.objectives[0],
-                "complexity": row.objectives[1],
+                second: row.objectives[1],
             }
             for output, run in runs.items()
             for row in run.migrations
         ],
         {"output": str, "generation": int, "source": int, "destination": int}
-        | {"candidate": str, "error": float, "complexity": float},
+        | {"candidate": str, "error": float, second: float},
     )
     description = {
         "format": "islands-run",
@@ -103,9 +108,13 @@ def save_fit(fit: NarxFit, records: Sequence[Record], folder: RunFolder) -> None
         "inputs": fit.model.inputs,
         "outputs": fit.model.outputs,
         "settings": fit.settings.model_dump(),
-        "records": [
-            {"rows": record.rows, "sha256": hashlib.sha256(record.stack(fit.model.signal_names).data).hexdigest()}
-            for record in records
+        "data": [
+            {
+                "rows": stop - start,
+                "simulated": bool(fit.training.simulated[start]),
+                "sha256": hashlib.sha256(fit.training.signals[:, start:stop].tobytes()).hexdigest(),
+            }
+            for start, stop in fit.training.spans.tolist()
         ],
         "searches": {name: {"generations": r.generations, "stopped_by": r.stopped_by} for name, r in runs.items()},
         "versions": {"python": platform.python_version()}

@@ -7,10 +7,10 @@ import numpy as np
 
 from islands.core.arrays import Floats, Ints
 from islands.core.errors import InputError
+from islands.core.training import Training
 from islands.narx.equation import Factor, Series
 from islands.narx.settings import NarxSettings
 from islands.narx.shapes import shaped_series
-from islands.narx.training import Training
 
 # What a factor adds to its term's complexity. A shape costs most, since it comes in many kinds that can fit noise.
 _DIFFERENCE_COST = 0.25

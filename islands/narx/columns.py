@@ -12,9 +12,9 @@ class Regression(NamedTuple):
     """One output's data, scaled to [-1, 1]. Factor 0 is the output itself, unlagged."""
 
     values: Floats  # shape (series, rows)
-    weights: Floats  # 1 on rows with a full history, else 0
+    weights: Floats  # the root of each row's weight; 0 without a full history
     lag: int  # no earlier row has a weight
-    rows: int  # how many have
+    rows: int  # the sum of the weights
     bits: int
     factor_series: Ints
     factor_lag: Ints

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from islands.core.lags import spell_sample
+
 Shape = Literal["plain", "abs", "sign", "sqrt", "max", "min", "tanh"]
 
 
@@ -33,9 +35,9 @@ class Factor:
 
     def __str__(self) -> str:
         series = self.series
-        text = _spell_sample(series.signal, self.lag)
+        text = spell_sample(series.signal, self.lag)
         if series.difference:
-            text += "-" + _spell_sample(series.signal, self.lag + 1)
+            text += "-" + spell_sample(series.signal, self.lag + 1)
         if series.origin:
             text += ("-" if series.origin > 0 else "+") + _spell_number(abs(series.origin))
         grouped = f"({text})" if series.difference or series.origin else text
@@ -79,6 +81,10 @@ class Equation:
         return [factor for term in self.terms for factor in term.factors]
 
     @property
+    def signals(self) -> set[str]:
+        return {factor.series.signal for factor in self.factors}
+
+    @property
     def largest_lag(self) -> int:
         return max((factor.reach for factor in self.factors), default=0)
 
@@ -100,10 +106,6 @@ class Equation:
 
     def __str__(self) -> str:
         return f"{self.output}[k] = {' '.join(self.summands())}"
-
-
-def _spell_sample(signal: str, lag: int) -> str:
-    return f"{signal}[k-{lag}]" if lag else f"{signal}[k]"
 
 
 def _spell_number(value: float) -> str:

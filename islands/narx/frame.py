@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
+from islands.core.training import Training
 from islands.narx.alphabet import Alphabet
 from islands.narx.columns import Regression
 from islands.narx.equation import Equation, Factor, Term
 from islands.narx.householder import solve_by_qr
 from islands.narx.series import SeriesTable, compute_series, tabulate
-from islands.narx.training import Training
 
 
 class Frame:
@@ -30,15 +30,15 @@ class Frame:
 
     def lay_out(self, training: Training, terms: Ints | None = None) -> tuple[Regression, SeriesTable]:
         """The scaled series on these rows, and their table. Given `terms`, only those that they read."""
-        alphabet, fitted = self.alphabet, training.fitted
+        alphabet = self.alphabet
         factors = slice(None) if terms is None else [0, *alphabet.factors_in(terms)]
         needed = np.unique(alphabet.factor_series[factors])
         table = self.table[needed]
         data = Regression(
             values=compute_series(table, np.array(training.signals)),
-            weights=fitted.astype(np.float64),
+            weights=np.sqrt(training.weights),
             lag=training.lag,
-            rows=int(fitted.sum()),
+            rows=training.weight,
             bits=alphabet.bits,
             factor_series=np.searchsorted(needed, alphabet.factor_series),
             factor_lag=alphabet.factor_lag.copy(),

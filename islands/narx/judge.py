@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
+from islands.core.training import Training
 from islands.narx.columns import TARGET, dot, fill_column
 from islands.narx.frame import Frame
 from islands.narx.marquardt import LEAST_DAMPING, best_step, fit_free_run
@@ -15,7 +16,6 @@ from islands.narx.moves import structure_cost
 from islands.narx.scoring import ROUNDING_ERROR
 from islands.narx.sensitivity import TILE_ROWS, linearise
 from islands.narx.stability import StressTest
-from islands.narx.training import Training
 from islands.narx.trial import Trial, free_run_error, program_of
 
 ITERATIONS = 12
@@ -174,7 +174,8 @@ class Judge:
         trial, rows = self.trial, self._main_rows
         free_run_error(trial, program_of(trial, np.array(genome.terms)), np.array(genome.coefficients), math.inf)
         trial.work[0] += 1000 * min(rows // 10, _LONGEST_CORRELATION) + 0.1 * rows * _LONGEST_CORRELATION
-        return correlation_length((trial.measured - trial.signals[trial.output])[:rows], self.least_error)
+        residual = (trial.measured - trial.signals[trial.output]) * np.sqrt(trial.row_weights)
+        return correlation_length(residual[:rows], self.least_error)
 
     def _fitted(self, terms: Ints, coefficients: Floats, squares: float, held_out_squares: float) -> Fitted:
         errors = (
@@ -195,21 +196,24 @@ def correlation_length(residual: Floats, least_error: float) -> float:
 
 
 def _lay_out_trial(frame: Frame, training: Training, terms: Ints | None) -> Trial:
-    lag, fitted = training.lag, np.flatnonzero(training.fitted)
+    lag = training.lag
     stops = np.repeat(training.spans[:, 1], np.diff(training.spans)[:, 0])
-    length = min(_RESTART_ROWS, len(fitted) // _RESTARTS)
-    firsts = fitted[(2 * np.arange(_RESTARTS) + 1) * len(fitted) // (2 * _RESTARTS)]
+    length = min(_RESTART_ROWS, training.rows // _RESTARTS)
+    row_weights = training.weights
+    reached = np.cumsum(row_weights)
+    firsts = np.searchsorted(reached, (2 * np.arange(_RESTARTS) + 1) * reached[-1] // (2 * _RESTARTS), "right")
     spans = [*map(tuple, training.spans), *((first - lag, min(first + length, stops[first])) for first in firsts)]
     laid = training.cut(spans, lag)
     source_rows = np.concatenate([np.arange(*span) for span in spans])
-    blocks = np.searchsorted(fitted, source_rows) * _BLOCKS // len(fitted)
+    blocks = ((reached - row_weights)[source_rows] * _BLOCKS // reached[-1]).astype(int)
     runs = laid.spans + np.array([lag, 0])
     tiles = []
     for start, stop in runs:
         for first, end in pairwise([start, *(start + 1 + np.flatnonzero(np.diff(blocks[start:stop]))), stop]):
             tiles += [(row, min(row + TILE_ROWS, end), blocks[row]) for row in range(first, end, TILE_ROWS)]
     data, table = frame.lay_out(laid, terms)
-    weights = data.weights * np.where(np.arange(len(source_rows)) < len(stops), 1.0, _RESTART_WEIGHT)
+    weights = laid.fitted * row_weights[source_rows]
+    weights[len(stops) :] *= _RESTART_WEIGHT
     output = training.names.index(frame.alphabet.output)
     measured = laid.signals[output].copy()
     margin = DIVERGED_SPANS * np.ptp(measured)

@@ -4,15 +4,17 @@ import numpy as np
 
 from islands.core.arrays import Ints
 from islands.core.errors import InputError
+from islands.core.lags import allowed_lags
+from islands.core.training import Training
 from islands.narx.alphabet import Alphabet
 from islands.narx.frame import Frame
-from islands.narx.lags import allowed_lags
 from islands.narx.settings import MAX_TERMS, NarxSettings
 from islands.narx.shapes import choose_origins
 from islands.narx.term_lists import read_terms
 from islands.narx.terms import Grammar
-from islands.narx.training import Training
 
+_DEFAULT_LAG = 12
+_LEAST_ROWS = 10
 _BRED_TERMS = 20  # unless the user sets a limit; local moves take elites beyond it
 _ROWS_PER_TERM = 3
 _SHAPED_SHARE = 0.25  # of the factors drawn
@@ -20,14 +22,15 @@ _SHAPED_SHARE = 0.25  # of the factors drawn
 
 def prepare(training: Training, settings: NarxSettings) -> Training:
     """The training data with enough history for every allowed lag."""
-    return training.with_history(max(max(lags, default=0) for lags in allowed_lags(training, settings).values()))
+    allowed = allowed_lags(training, settings, _DEFAULT_LAG)
+    return training.with_history(max(max(lags, default=0) for lags in allowed.values()), _LEAST_ROWS)
 
 
 class Problem:
     """It holds only the rows that are searched, since it travels to every worker."""
 
     def __init__(self, training: Training, output: str, settings: NarxSettings) -> None:
-        lags, training = allowed_lags(training, settings), prepare(training, settings)
+        lags, training = allowed_lags(training, settings, _DEFAULT_LAG), prepare(training, settings)
         self.settings = settings
         self.sample = training.sample(settings.search_rows, output)
         self.alphabet = Alphabet(training, output, lags, settings)
@@ -40,7 +43,7 @@ class Problem:
         """Whether a constant alone is an allowed equation."""
         self.frames = [Frame(self.alphabet, each, self.sample, required) for each in origins]
         fixed = self.frames[0].fixed
-        self.max_terms = min(settings.max_terms or MAX_TERMS, self.sample.rows // _ROWS_PER_TERM)
+        self.max_terms = min(settings.max_terms or MAX_TERMS, self.sample.weight // _ROWS_PER_TERM)
         self.bred_terms = min(settings.max_terms or len(fixed) + _BRED_TERMS, self.max_terms)
         self._check(fixed)
 

@@ -4,21 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from islands.core.settings import Settings
+from islands.core.lags import LagSettings
 
 MAX_DEGREE = 10
-MAX_LAG = 500
 MAX_TERMS = 64
 FACTOR_KINDS = ("abs", "sign", "sqrt", "hinge", "tanh", "difference")
 
 
-class NarxSettings(Settings):
-    ny: Annotated[int, Field(ge=0, le=MAX_LAG)] | None = None
-    """Largest output lag. Default: 12, or less on a short record."""
-    nu: Annotated[int, Field(ge=0, le=MAX_LAG)] | None = None
-    """Largest input lag. Default: 12, or less on a short record."""
-    lags: str = ""
-    """The lags of single signals, such as 'u1=0:3,u2=5:7+10,y=1:2'."""
+class NarxSettings(LagSettings):
     degree: int = Field(default=3, ge=1, le=MAX_DEGREE)
     """Most factors in a term, counting powers. 1 gives a linear model, unless `factors` is given."""
     max_terms: Annotated[int, Field(ge=1, le=MAX_TERMS)] | None = None

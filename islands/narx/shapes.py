@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from islands.core.arrays import Flags, Floats
+from islands.core.training import Training
 from islands.narx.equation import Series
 from islands.narx.settings import NarxSettings
-from islands.narx.training import Training
 
 _NEAR_ZERO = 0.25  # a mean within this many deviations of zero isn't an operating point
 _FAR_FROM_ZERO = 100.0  # beyond this many, powers about zero are too collinear to fit

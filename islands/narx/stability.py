@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from islands.core.arrays import Floats
+from islands.core.training import Training
 from islands.narx.equation import Equation
 from islands.narx.series import compute_series
 from islands.narx.simulation import Program, assemble, run_free
-from islands.narx.training import Training
 
 _LARGER = 1.3  # the inputs, about their means
 _ROOM = 10.0  # spans of the output beyond its range: enough for an integrator's drift

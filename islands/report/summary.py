@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
+from islands.core.model import Model
+from islands.estimators.kernel_fit import KernelOutputFit
 from islands.estimators.narx_fit import OutputFit
 from islands.narx.model import NarxModel
 
@@ -30,8 +33,20 @@ def front_table(output: str, fit: OutputFit) -> str:
     return f"Front for {output} after {fit.run.generations} generations, RMSE on the training data\n{table(rows)}"
 
 
-def equations_text(model: NarxModel) -> str:
+def kernel_front_table(output: str, fit: KernelOutputFit) -> str:
+    rows = [["", "member", "measured", "simulated"]]
+    for place, member in enumerate(fit.front):
+        errors = f"{member.measured_error:.4g}", f"{member.simulated_error:.4g}"
+        rows.append(["chosen" if place == fit.chosen else "", str(place + 1), *errors])
+    if not fit.plan.problem.samples.simulated.any():
+        rows = [row[:-1] for row in rows]
+    return f"Front for {output}, one-step error on the training samples\n{table(rows)}"
+
+
+def equations_text(model: Model[Any]) -> str:
     """Rounded, and wrapped to a terminal's width."""
+    if not isinstance(model, NarxModel):
+        return "\n".join(f"  {equation}" for equation in model.equations)
     lines = []
     for equation in model.equations:
         low, high = model.ranges[equation.output]

@@ -5,11 +5,11 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from islands import PLANTS, Equation, Factor, NarxModel, Series, Term
+from islands.core.training import Training
 from islands.narx.problem import Problem
 from islands.narx.settings import NarxSettings
 from islands.narx.term_lists import read_terms
 from islands.narx.terms import new_pool
-from islands.narx.training import Training
 
 
 def problem_of(*records, **settings):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from islands import DivergenceError, InputError, Record, Series
+from islands.estimators.model_file import model_from_json, model_to_json
 from islands.narx.equation import Shape
-from islands.narx.model_file import model_from_json, model_to_json
 from tests.narx import naive
 from tests.narx.builders import model_of, term
 

@@ -5,9 +5,9 @@ import pytest
 
 from islands import InputError, Record
 from islands.core.search import Candidate, Epoch
+from islands.core.training import Training
 from islands.narx.judge import Genome
 from islands.narx.search import NarxSearch
-from islands.narx.training import Training
 from tests.narx import naive
 from tests.narx.builders import problem_of, regression_of, structure_in
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from islands import Record
+from islands.core.training import Training
 from islands.narx.judge import Judge
 from islands.narx.stability import StressTest
-from islands.narx.training import Training
 from tests.narx import naive
 from tests.narx.builders import model_of, problem_of, term, terms_named
 

@@ -2,21 +2,36 @@
 
 import re
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from islands.core.errors import InputError
-from islands.narx.settings import MAX_LAG, NarxSettings
-from islands.narx.training import Training
+from islands.core.settings import Settings
+from islands.core.training import LEAST_MEASURED_ROWS, Training
 
-DEFAULT_LAG = 12
+MAX_LAG = 500
 _ROWS_PER_LAG = 10
 _INPUT_SHARE, _OUTPUT_SHARE = 0.5, 0.05  # of a signal's squared changes, which must lie after the history
 
 
-def allowed_lags(training: Training, settings: NarxSettings) -> dict[str, list[int]]:
+class LagSettings(Settings):
+    ny: Annotated[int, Field(ge=0, le=MAX_LAG)] | None = None
+    """Largest output lag. Default: 12 (6 for a kernel model), or less on a short record."""
+    nu: Annotated[int, Field(ge=0, le=MAX_LAG)] | None = None
+    """Largest input lag, with the same default."""
+    lags: str = ""
+    """The lags of single signals, such as 'u1=0:3,u2=5:7+10,y=1:2'."""
+
+
+def spell_sample(signal: str, lag: int) -> str:
+    return f"{signal}[k-{lag}]" if lag else f"{signal}[k]"
+
+
+def allowed_lags(training: Training, settings: LagSettings, largest_default: int) -> dict[str, list[int]]:
     """A constant input has none, since it can explain nothing."""
-    default = next((lag for lag in range(DEFAULT_LAG, 1, -1) if _leaves_enough(training, lag)), 1)
+    default = next((lag for lag in range(largest_default, 1, -1) if _leaves_enough(training, lag)), 1)
     nu, ny = (default if lag is None else lag for lag in (settings.nu, settings.ny))
     lags = {name: list(range(nu + 1)) for name in training.inputs}
     lags |= {name: list(range(1, ny + 1)) for name in training.outputs}
@@ -26,7 +41,10 @@ def allowed_lags(training: Training, settings: NarxSettings) -> dict[str, list[i
 
 def _leaves_enough(training: Training, lag: int) -> bool:
     """The first rows of a record only serve as history, and in a step test they may hold all that happens."""
-    if training.rows_with_history(lag) < max(_ROWS_PER_LAG * lag, training.signals.shape[1] / 2):
+    measured = training.measured
+    if training.rows_with_history(lag) < _ROWS_PER_LAG * lag:
+        return False
+    if measured.rows_with_history(lag) < max(measured.signals.shape[1] / 2, LEAST_MEASURED_ROWS):
         return False
     changes = np.diff(training.signals) ** 2
     kept, every = (changes[:, replace(training, lag=n).fitted[1:]].sum(axis=1) for n in (lag, 1))

@@ -1,7 +1,7 @@
 """The training records as one array of gapless spans."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from islands.core.arrays import Flags, Floats, Ints
 from islands.core.errors import InputError
 from islands.core.records import Record, gapless_spans
 
-MIN_FITTED_ROWS = 10
+LEAST_MEASURED_ROWS = 3
 MAGNITUDE_LIMIT = 1e25  # powers of anything larger, or smaller than its inverse, leave a float's range
 _WINDOWS = 4
 
@@ -23,22 +23,28 @@ class Training:
     """Shape (inputs then outputs, rows): the spans end to end."""
     spans: Ints
     """The (start, stop) of each. No lag reaches from one into another."""
+    simulated: Flags
+    """Which rows come from the prior, a rough simulator."""
     lag: int = 0
     """How many rows at the start of each span only serve as history."""
+    prior_worth: float = 1.0
+    """How many measured rows the simulated ones count as, all together."""
 
     @classmethod
-    def from_records(cls, records: Sequence[Record], inputs: Sequence[str], outputs: Sequence[str]) -> Self:
+    def from_records(
+        cls, records: Sequence[Record], inputs: Sequence[str], outputs: Sequence[str], prior: Sequence[Record] = ()
+    ) -> Self:
         names = (*inputs, *outputs)
         if not records or not outputs:
             raise InputError("a fit needs at least one record and one output")
         for name in names:
             if names.count(name) > 1:
                 raise InputError(f"{name!r} is named twice; list each column once, as an input or an output")
-        stacks = [record.stack(names) for record in records]
-        pieces = [stack[:, start:stop] for stack in stacks for start, stop in gapless_spans(stack)]
-        if not pieces:
-            raise InputError(f"no row of {records[0].source} has a value in each of {list(names)}")
-        return cls(tuple(inputs), tuple(outputs), *_join(pieces))
+        measured, simulated = (_gapless_pieces(group, names) for group in (records, prior))
+        signals, spans = _join(measured + simulated)
+        return cls(
+            tuple(inputs), tuple(outputs), signals, spans, np.arange(spans[-1, 1]) >= spans[len(measured) - 1, 1]
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -59,17 +65,36 @@ class Training:
         """How many rows have a full history."""
         return self.rows_with_history(self.lag)
 
+    @property
+    def weights(self) -> Floats:
+        """Of each row's squared error: 1 for a measured row, and 0 for one without a history."""
+        fitted = self.fitted
+        return np.where(self.simulated, self.prior_worth / max((fitted & self.simulated).sum(), 1), 1.0) * fitted
+
+    @property
+    def weight(self) -> int:
+        """How many measured rows all the rows count as."""
+        return round(float(self.weights.sum()))
+
+    @property
+    def measured(self) -> "Training":
+        if not self.simulated.any():
+            return self
+        return self.cut([(start, stop) for start, stop in self.spans if not self.simulated[start]], self.lag)
+
     def rows_with_history(self, lag: int) -> int:
         return int(np.maximum(np.diff(self.spans) - lag, 0).sum())
 
-    def with_history(self, lag: int) -> "Training":
+    def with_history(self, lag: int, least_rows: int = LEAST_MEASURED_ROWS) -> "Training":
         """The spans that are longer than `lag`, checked to be enough for a fit."""
-        rows = self.rows_with_history(lag)
-        if rows < MIN_FITTED_ROWS:
-            raise InputError(
-                f"too few rows for lags up to {lag}: {rows} of {self.signals.shape[1]} have that much history "
-                f"and a fit needs {MIN_FITTED_ROWS}; give more data, or lower --ny and --nu"
-            )
+        for part, least in ((self, least_rows), (self.measured, LEAST_MEASURED_ROWS)):
+            if (rows := part.rows_with_history(lag)) < least:
+                raise InputError(
+                    f"too few rows for lags up to {lag}: {rows} of {part.signals.shape[1]} have that much history "
+                    f"and a fit needs {least}; give more data, or lower --ny and --nu"
+                )
+        if self.simulated.any() and self.rows_with_history(lag) == rows:
+            raise InputError(f"the prior has too few rows for lags up to {lag}; simulate a longer record")
         training = self.cut([(start, stop) for start, stop in self.spans if stop - start > lag], lag)
         fitted = training.fitted
         for name, signal in zip(self.names, training.signals, strict=True):
@@ -83,9 +108,12 @@ class Training:
         return training
 
     def sample(self, rows: int, output: str) -> "Training":
-        """About `rows` rows: from each of a few equal parts, the window in which the output ranges widest."""
+        """About `rows` rows: from each of a few equal parts, the window in which the output ranges widest.
+
+        Data with a prior stay whole, or the few measured rows might be left out.
+        """
         total = self.signals.shape[1]
-        if self.rows <= rows:
+        if self.rows <= rows or self.simulated.any():
             return self
         fitted = np.flatnonzero(self.fitted)
         measured = self.signals[self.names.index(output), fitted]
@@ -103,7 +131,17 @@ class Training:
 
     def cut(self, spans: Sequence[tuple[int, int]], lag: int) -> "Training":
         """The given stretches of rows as the spans. They may overlap."""
-        return Training(self.inputs, self.outputs, *_join([self.signals[:, a:b] for a, b in spans]), lag)
+        signals, joined = _join([self.signals[:, start:stop] for start, stop in spans])
+        simulated = np.concatenate([self.simulated[start:stop] for start, stop in spans])
+        return replace(self, signals=signals, spans=joined, simulated=simulated, lag=lag)
+
+
+def _gapless_pieces(records: Sequence[Record], names: Sequence[str]) -> list[Floats]:
+    stacks = [record.stack(names) for record in records]
+    pieces = [stack[:, start:stop] for stack in stacks for start, stop in gapless_spans(stack)]
+    if records and not pieces:
+        raise InputError(f"no row of {records[0].source} has a value in each of {list(names)}")
+    return pieces
 
 
 def _join(pieces: Sequence[Floats]) -> tuple[Floats, Ints]:

@@ -1,0 +1,138 @@
+"""What every model does: one equation for each output, simulated jointly."""
+
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, Self, TypeVar
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
+from islands.core.records import Record, gapless_spans
+
+_RANGE_SLACK = 0.01  # of an input's span: a second record of the same signal passes its extremes by a little
+
+
+class AnyEquation(Protocol):
+    @property
+    def output(self) -> str: ...
+
+    @property
+    def largest_lag(self) -> int: ...
+
+    @property
+    def signals(self) -> set[str]:
+        """Those that it reads."""
+
+
+Equation = TypeVar("Equation", bound=AnyEquation)
+
+
+@dataclass(frozen=True)
+class Model(ABC, Generic[Equation]):
+    inputs: tuple[str, ...]
+    equations: tuple[Equation, ...]
+    ranges: dict[str, tuple[float, float]]
+    """The lowest and highest value of each signal in the training data."""
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(equation.output for equation in self.equations)
+
+    @property
+    def signal_names(self) -> tuple[str, ...]:
+        return self.inputs + self.outputs
+
+    @property
+    def largest_lag(self) -> int:
+        return max(equation.largest_lag for equation in self.equations)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.equations))
+
+    def with_equation(self, equation: Equation) -> Self:
+        """The same model with another equation for one of its outputs."""
+        return replace(self, equations=tuple(equation if e.output == equation.output else e for e in self.equations))
+
+    def simulate(self, record: Record, init: int | None = None) -> dict[str, Floats]:
+        """The free run. Measured outputs are read from the first `init` rows only, and repeated there."""
+        init = self.largest_lag if init is None else init
+        if init < self.largest_lag:
+            raise InputError(f"init = {init} is too small: the model's largest lag is {self.largest_lag}")
+        self._require_rows(record, init)
+        if init:
+            signals = record.stack(self.signal_names)
+        else:
+            signals = np.vstack([record.stack(self.inputs), np.empty((len(self.outputs), record.rows))])
+        signals[len(self.inputs) :, init:] = 0.0
+        first = init - self.largest_lag
+        for name, signal in zip(self.signal_names, signals[:, first:], strict=True):
+            if np.isnan(signal).any():
+                needed = "every input value" if name in self.inputs else f"outputs in the first {init} rows"
+                row = first + np.isnan(signal).argmax() + 1
+                raise InputError(f"{name!r} is empty in data row {row} of {record.source}; a free run needs {needed}")
+        self._warn_of_extrapolation(record)
+        simulated = signals[len(self.inputs) :]
+        simulated[:, first:] = self._predict_span(signals, first, record.rows, None, record.source)
+        return dict(zip(self.outputs, simulated, strict=True))
+
+    def predict(self, record: Record, steps: int | None = 1) -> dict[str, Floats]:
+        """Each row from outputs measured up to `steps` rows before it; with None, from the start rows alone.
+
+        The start rows, and those after each gap, repeat the measured values.
+        """
+        if steps is not None and steps < 1:
+            raise InputError(f"steps = {steps} is impossible: it must be 1 or more")
+        lag = self.largest_lag
+        self._require_rows(record, lag)
+        signals = record.stack(self.signal_names)
+        spans = [(start, stop) for start, stop in gapless_spans(signals) if stop - start > lag]
+        if not spans:
+            raise InputError(f"{record.source} has no {lag + 1} rows in a row without an empty cell to predict from")
+        self._warn_of_extrapolation(record)
+        predicted = signals[len(self.inputs) :].copy()
+        for start, stop in spans:
+            predicted[:, start:stop] = self._predict_span(signals, start, stop, steps, record.source)
+        return dict(zip(self.outputs, predicted, strict=True))
+
+    def rmse(self, records: list[Record], steps: int | None = None) -> dict[str, float]:
+        """Each output's root mean squared error `steps` ahead, or of the free run. Start rows don't count."""
+        errors = []
+        for record in records:
+            signals = record.stack(self.signal_names)
+            error = np.array(list(self.predict(record, steps).values())) - signals[len(self.inputs) :]
+            errors += [error[:, start + self.largest_lag : stop] for start, stop in gapless_spans(signals)]
+        return dict(zip(self.outputs, np.sqrt(np.mean(np.hstack(errors) ** 2, axis=1)).tolist(), strict=True))
+
+    @abstractmethod
+    def flaw(self) -> str | None:
+        """What would make a kernel read outside its arrays, in a model that came from a file."""
+
+    @abstractmethod
+    def _run(self, signals: Floats, steps: int, predicted: Floats) -> int:
+        """Fill `predicted` after the start rows. Returns the row at which an output diverged, or the number of rows."""
+
+    def _predict_span(self, signals: Floats, start: int, stop: int, steps: int | None, source: str) -> Floats:
+        piece, rows = signals[:, start:stop].copy(), stop - start
+        predicted = piece[len(self.inputs) :].copy()
+        if (reached := self._run(piece, min(steps or rows, rows), predicted)) < rows:
+            raise DivergenceError(f"the simulation diverges at data row {start + reached + 1} of {source}")
+        return predicted
+
+    def _warn_of_extrapolation(self, record: Record) -> None:
+        read = {name for equation in self.equations for name in equation.signals}
+        for name in (name for name in self.inputs if name in read):
+            (low, high), signal = self.ranges[name], record.signals[name]
+            slack = _RANGE_SLACK * (high - low)
+            if (outside := (signal < low - slack) | (signal > high + slack)).any():
+                message = (
+                    f"{name!r} leaves the range that the model was fitted on ({low:.6g} to {high:.6g}) in "
+                    f"{outside.sum():,} of the {record.rows:,} rows of {record.source}, first in data row "
+                    f"{outside.argmax() + 1}"
+                )
+                warnings.warn(message, ExtrapolationWarning, stacklevel=3)
+
+    def _require_rows(self, record: Record, start_rows: int) -> None:
+        if record.rows <= start_rows:
+            raise InputError(f"{record.source} has {record.rows} rows, and the model takes {start_rows} to start")

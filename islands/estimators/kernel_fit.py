@@ -1,0 +1,91 @@
+"""From few measured samples and a rough simulator to a kernel model."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from islands.core.arrays import Floats
+from islands.core.errors import InputError
+from islands.core.records import Record
+from islands.core.training import Training
+from islands.estimators.kernel_front import KernelFront, describe_front
+from islands.estimators.prior import Prior, training_with
+from islands.estimators.runs import backend_for
+from islands.estimators.settings import FitSettings
+from islands.kernel.model import KernelModel
+from islands.kernel.plan import Plan, make_plan
+from islands.kernel.searches import PAPER_RIDGES, RidgeTrials, exact_front, from_ridge, from_trade_offs
+from islands.nsga.search import Nsga2
+from islands.runner.backends import Backend
+from islands.runner.loop import Progress, RunResult, run_search
+
+_EXACT_MEMBERS = 101
+_MEMBER_WORK, _PRODUCT_WORK = 3000, 0.3
+
+
+@dataclass(frozen=True)
+class KernelOutputFit(KernelFront):
+    plan: Plan
+    run: RunResult[Floats] | None
+    """Its archive holds genes of the plan's problem. The exact front needs no run."""
+
+
+@dataclass(frozen=True)
+class KernelFit:
+    model: KernelModel
+    outputs: dict[str, KernelOutputFit]
+    settings: FitSettings
+    training: Training
+
+
+def fit_kernel(
+    records: Sequence[Record],
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    settings: FitSettings | None = None,
+    on_epoch: Callable[[str, Progress[Any]], None] = lambda output, progress: None,
+    prior: Prior = (),
+) -> KernelFit:
+    """Fit each output apart. The prior is a rough simulator's records, or the simulator as a function."""
+    settings = (settings or FitSettings(method="kernel")).require_method("kernel")
+    training = training_with(records, inputs, outputs, prior, settings)
+    if settings.tuning == "paper" and not training.simulated.any():
+        raise InputError("the paper's tuning needs simulated samples; add --prior")
+    fits = {}
+    # The number of threads would change LAPACK's rounding.
+    with threadpool_limits(1), ExitStack() as stack:
+        plans = [make_plan(training, output, settings, settings.prior_worth) for output in outputs]
+        if settings.front == "nsga2":
+            work = sum(_MEMBER_WORK + _PRODUCT_WORK * plan.problem.products for plan in plans) * settings.population
+            backend = stack.enter_context(backend_for(settings, _search(plans[0], settings), work))
+        for plan in plans:
+            if settings.front == "exact":
+                run, members = None, exact_front(plan.problem, _EXACT_MEMBERS)
+            else:
+                run = _evolve(plan, settings, backend, partial(on_epoch, plan.output))
+                members = np.array([candidate.genome for candidate in run.archive])
+            fits[plan.output] = KernelOutputFit(**vars(describe_front(plan, members)), plan=plan, run=run)
+    equations = tuple(fit.front[fit.chosen].equation for fit in fits.values())
+    return KernelFit(KernelModel(training.inputs, equations, training.ranges), fits, settings, training)
+
+
+def _search(plan: Plan, settings: FitSettings, ridge: float = PAPER_RIDGES[0]) -> Nsga2:
+    if plan.share is None:
+        return from_ridge(plan.problem, ridge, settings.population, settings.variation)
+    return from_trade_offs(plan.problem, plan.share, settings.population, settings.variation)
+
+
+def _evolve(
+    plan: Plan, settings: FitSettings, backend: Backend, on_epoch: Callable[[Progress[Any]], None]
+) -> RunResult[Floats]:
+    if settings.tuning == "evidence":
+        return run_search(_search(plan, settings), settings, backend, on_epoch)
+    trials = RidgeTrials([_search(plan, settings, ridge) for ridge in PAPER_RIDGES])
+    apart = settings.model_copy(update={"islands": len(PAPER_RIDGES), "topology": "none", "edges": None})
+    winner = trials.winner(run_search(trials, apart, backend).archive)
+    return run_search(trials.searches[winner], settings, backend, on_epoch)

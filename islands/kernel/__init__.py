@@ -1,0 +1,1 @@
+"""Weighted kernel regression on few measured samples and a rough simulator."""

@@ -1,0 +1,60 @@
+"""Chooses the regressors by adding or dropping one at a time while the evidence improves."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from islands.core.errors import InputError
+from islands.core.lags import LagSettings, allowed_lags
+from islands.core.training import Training
+from islands.kernel.evidence import tune
+from islands.kernel.samples import Regressor, Samples
+
+_DEFAULT_LAG = 6
+_MOST_CANDIDATES, _MOST_CHOSEN = 200, 12
+# A coarser kernel than the final one, since hundreds are fitted.
+_CENTRES, _WIDTHS = 50, (1.0, 256.0)
+_PRIOR_NOISE = 0.01  # a simulator has none, and would justify any regressor that trims the kernel's own error
+_FEW_SAMPLES = 30
+
+Columns = frozenset[int]
+
+
+def choose_regressors(training: Training, output: str, settings: LagSettings, worth: float | None) -> list[Regressor]:
+    """Among the inputs and the output's own lags. The prior's regressors stand until the measured samples object."""
+    lags = allowed_lags(training, settings, _DEFAULT_LAG)
+    candidates = [Regressor(name, lag) for name in (output, *training.inputs) for lag in lags[name]]
+    if not candidates:
+        raise InputError(f"nothing can explain {output!r}: name an input that varies, or raise --ny")
+    if len(candidates) > _MOST_CANDIDATES:
+        raise InputError(
+            f"{len(candidates)} lagged signals are more than the {_MOST_CANDIDATES} that regressors are chosen among; "
+            "lower --ny and --nu"
+        )
+    samples, start = Samples.of(training, output, candidates), Columns()
+    if samples.simulated.any():
+        start = _descend(_scorer(samples.as_measured(samples.simulated), start, None, _PRIOR_NOISE), start, samples)
+    return [candidates[column] for column in sorted(_descend(_scorer(samples, start, worth, 1e-4), start, samples))]
+
+
+def _scorer(samples: Samples, start: Columns, worth: float | None, least_noise: float) -> Callable[[Columns], float]:
+    cost = 2 * math.log(samples.points.shape[1] + 1) * (1 + _FEW_SAMPLES / np.count_nonzero(~samples.simulated))
+
+    @cache
+    def score(columns: Columns) -> float:
+        if not 1 <= len(columns) <= _MOST_CHOSEN:
+            return math.inf
+        tuning = tune(samples.reading(sorted(columns)), _CENTRES, worth, _WIDTHS, least_noise)
+        return float(tuning.score + cost * len(columns ^ start))
+
+    return score
+
+
+def _descend(score: Callable[[Columns], float], columns: Columns, samples: Samples) -> Columns:
+    while True:
+        best = min((columns ^ {column} for column in range(samples.points.shape[1])), key=score)
+        if not score(best) < score(columns):
+            return columns
+        columns = best

@@ -1,0 +1,125 @@
+"""The two objectives of a kernel model's weights: its error on the measured samples, and on the simulated ones."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, get_args
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.compiled import kernel, summing_kernel
+from islands.kernel.basis import Basis
+from islands.kernel.evidence import Tuning, triangular
+from islands.kernel.samples import Samples
+from islands.kernel.settings import Loss
+
+_SQUARED, _ABSOLUTE, _WORST = range(len(get_args(Loss)))
+_PAPER_MIX = 1e-5
+_LEAST_EFFECT = 1e-4  # a direction whose data weigh less than this share of the ridge stays at zero
+
+
+@summing_kernel
+def _residual(row: Floats, genes: Floats) -> float:
+    total = -row[len(genes)]
+    for g in range(len(genes)):
+        total += row[g] * genes[g]
+    return float(total)
+
+
+@kernel
+def _squared_losses(table: Floats, count: int, loss: int, members: Floats) -> Floats:
+    """Of each member, over `count` samples. The table's last column is the target."""
+    losses = np.zeros(len(members))
+    for row in table:
+        for m in range(len(members)):
+            size = abs(_residual(row, members[m]))
+            if loss == _WORST:
+                losses[m] = max(losses[m], size)
+            else:
+                losses[m] += (size if loss == _ABSOLUTE else size * size) / count
+    for m in range(len(members)):
+        losses[m] *= 1.0 if loss == _SQUARED else losses[m]
+    return losses
+
+
+@dataclass(frozen=True, eq=False)
+class TradeOff:
+    """Over genes, which are coordinates of the weights. An objective is the root of squared loss plus penalty."""
+
+    samples: Samples
+    basis: Basis
+    columns: Floats
+    """Shape (samples, genes): what each gene adds to each prediction."""
+    to_weights: Floats | None
+    """Shape (centres, genes), or None where the genes are the weights."""
+    offset: float
+    """Is added to every weight, and so to every prediction."""
+    penalties: Floats
+    """Of each gene's square."""
+    mix: float
+    """Each objective's share of the other's squared loss."""
+    loss: Loss
+
+    @classmethod
+    def tuned(cls, samples: Samples, tuning: Tuning, loss: Loss) -> Self:
+        """The genes are uncoupled over the pooled samples, and a unit step costs about the output's variance."""
+        features, simulated = tuning.features, samples.simulated.sum()
+        energies = np.sum(features.columns**2, axis=0)
+        kept = energies * max(tuning.worth / max(simulated, 1), 1) > _LEAST_EFFECT * tuning.ridge
+        penalty = tuning.ridge / (len(samples.targets) - simulated + tuning.worth)
+        units = (samples.targets.std() or 1.0) / np.sqrt(energies[kept] / len(samples.targets) + penalty)
+        columns, to_weights = features.columns[:, kept] * units, features.to_weights[:, kept] * units
+        return cls(samples, features.basis, columns, to_weights, samples.targets.mean(), penalty * units**2, 0.0, loss)
+
+    @classmethod
+    def as_in_paper(cls, samples: Samples, basis: Basis, loss: Loss) -> Self:
+        return cls(
+            samples, basis, basis.shares(samples.points), None, 0.0, np.zeros(len(basis.centres)), _PAPER_MIX, loss
+        )
+
+    @property
+    def products(self) -> int:
+        """How many multiplications one member's objectives take."""
+        return sum(table.size for table, _ in self._tables)
+
+    def objectives(self, members: Floats) -> Floats:
+        """Shape (members, 2), from (members, genes)."""
+        losses = self.losses(members) ** 2
+        penalty = np.sum(members**2 * self.penalties, axis=1, keepdims=True)
+        return np.asarray(np.sqrt((1 - self.mix) * losses + self.mix * losses[:, ::-1] + penalty))
+
+    def losses(self, members: Floats) -> Floats:
+        """Shape (members, 2): on the measured and on the simulated samples, in the output's units."""
+        loss, members = get_args(Loss).index(self.loss), np.array(members, np.float64, order="C")
+        return np.sqrt(np.column_stack([_squared_losses(*part, loss, members) for part in self._tables]))
+
+    def solve(self, share: float, ridge: float = 0.0) -> Floats:
+        """The genes of least squared error and penalty, where the simulated samples have this share of the error."""
+        return np.asarray(self._solver(share, ridge) @ (self.samples.targets - self.offset))
+
+    def left_out_error(self, share: float, ridge: float = 0.0) -> float:
+        """That solution's RMSE on the measured samples, each predicted with weights fitted without it."""
+        solver, targets = self._solver(share, ridge), self.samples.targets - self.offset
+        leverages = np.minimum(np.sum(self.columns * solver.T, axis=1), 1 - 1e-12)
+        errors = (targets - self.columns @ (solver @ targets)) / (1 - leverages)
+        return math.sqrt(np.mean(errors[~self.samples.simulated] ** 2))
+
+    def weights(self, genes: Floats) -> Floats:
+        return (genes if self.to_weights is None else self.to_weights @ genes) + self.offset
+
+    def _solver(self, share: float, ridge: float) -> Floats:
+        """Shape (genes, samples). `ridge` adds a penalty on the scale of the summed squared errors."""
+        simulated = self.samples.simulated
+        weights = np.where(simulated, share / max(simulated.sum(), 1), (1 - share) / (~simulated).sum())
+        weighted = self.columns.T * weights
+        return np.asarray(
+            np.linalg.solve(weighted @ self.columns + np.diag(self.penalties + ridge / len(weights)), weighted)
+        )
+
+    @cached_property
+    def _tables(self) -> list[tuple[Floats, int]]:
+        """For squared errors, a triangular factor stands for any number of samples."""
+        table = np.column_stack([self.columns, self.samples.targets - self.offset])
+        parts = table[~self.samples.simulated], table[self.samples.simulated]
+        return [(triangular(part) if self.loss == "squared" else part, len(part)) for part in parts]

@@ -1,0 +1,1 @@
+"""NSGA-II for any problem over vectors of real numbers."""
