@@ -16,7 +16,7 @@ lint: .venv/developed
 	$(BIN)/lint-imports
 
 # The benchmarks' peers need an older NumPy, so they get an environment of their own.
-peers: .venv/installed .venv-peers/installed
+peers: .venv/developed .venv-peers/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

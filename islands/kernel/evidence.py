@@ -20,6 +20,7 @@ _USUAL_WORTH = 50.0
 _WORTHS = _USUAL_WORTH * 10.0 ** np.arange(-5, 1.1, 0.5)
 # With few samples the score is nearly flat. These tilt it towards a trusted prior and a smooth model.
 _DISTRUST_COST, _NARROWNESS_COST = 2.0, 1.5  # for each factor of ten
+_FEW_SAMPLES = 40  # a narrow kernel can learn so few by heart
 _LEAST_SINGULAR_VALUE = 1e-6
 _MOST_DIRECTIONS = 150
 
@@ -55,11 +56,12 @@ def tune(
     if not samples.simulated.any():
         worths = np.zeros(1)
     tilt = _DISTRUST_COST * np.abs(np.log10(worths / _USUAL_WORTH)) if len(worths) > 1 else np.zeros(1)
+    narrowness_cost = _NARROWNESS_COST * (1 + _FEW_SAMPLES / np.count_nonzero(~samples.simulated))
     best = None
     for width in widths:
         features = _features(whitened_basis(samples, width, most_centres), samples.points)
         scores = _scores(features.columns, samples, worths, least_noise)
-        scores += tilt[:, None] - _NARROWNESS_COST * math.log10(width)
+        scores += tilt[:, None] - narrowness_cost * math.log10(width)
         row, column = np.unravel_index(scores.argmin(), scores.shape)
         if best is None or scores[row, column] < best.score:
             best = Tuning(float(scores[row, column]), features, float(_RIDGES[column]), float(worths[row]))

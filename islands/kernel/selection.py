@@ -17,7 +17,7 @@ _MOST_CANDIDATES, _MOST_CHOSEN = 200, 12
 # A coarser kernel than the final one, since hundreds are fitted.
 _CENTRES, _WIDTHS = 50, (1.0, 256.0)
 _PRIOR_NOISE = 0.01  # a simulator has none, and would justify any regressor that trims the kernel's own error
-_FEW_SAMPLES = 30
+_FEW_SAMPLES = 20
 
 Columns = frozenset[int]
 
@@ -36,18 +36,22 @@ def choose_regressors(training: Training, output: str, settings: LagSettings, wo
     samples, start = Samples.of(training, output, candidates), Columns()
     if samples.simulated.any():
         start = _descend(_scorer(samples.as_measured(samples.simulated), start, None, _PRIOR_NOISE), start, samples)
-    return [candidates[column] for column in sorted(_descend(_scorer(samples, start, worth, 1e-4), start, samples))]
+    score = _scorer(samples, start, worth, 1e-4)
+    best = min((_descend(score, first, samples) for first in (start, Columns())), key=score)
+    return [candidates[column] for column in sorted(best)]
 
 
-def _scorer(samples: Samples, start: Columns, worth: float | None, least_noise: float) -> Callable[[Columns], float]:
-    cost = 2 * math.log(samples.points.shape[1] + 1) * (1 + _FEW_SAMPLES / np.count_nonzero(~samples.simulated))
+def _scorer(samples: Samples, usual: Columns, worth: float | None, least_noise: float) -> Callable[[Columns], float]:
+    """Each regressor has a cost. So has leaving out a usual one, which few samples may just not have excited."""
+    cost = 2 * math.log(samples.points.shape[1] + 1)
+    loyalty = (_FEW_SAMPLES / np.count_nonzero(~samples.simulated)) ** 2 if usual else 0.0
 
     @cache
     def score(columns: Columns) -> float:
         if not 1 <= len(columns) <= _MOST_CHOSEN:
             return math.inf
         tuning = tune(samples.reading(sorted(columns)), _CENTRES, worth, _WIDTHS, least_noise)
-        return float(tuning.score + cost * len(columns ^ start))
+        return float(tuning.score + cost * (len(columns) + loyalty * len(usual - columns)))
 
     return score
 

@@ -1,0 +1,39 @@
+"""pymoo's NSGA-II with its own defaults, on a ZDT problem or on the paper's kernel objectives."""
+
+import json
+import sys
+from time import perf_counter
+
+import numpy as np
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.core.problem import Problem
+from pymoo.optimize import minimize
+from pymoo.problems import get_problem
+
+
+class KernelProblem(Problem):
+    def __init__(self, question: dict) -> None:
+        self.shares, self.targets, self.simulated, self.start = (
+            np.array(question[name]) for name in ("shares", "targets", "simulated", "start")
+        )
+        super().__init__(n_var=len(self.start), n_obj=2, xl=self.start - 1, xu=self.start + 1)
+
+    def _evaluate(self, x: np.ndarray, out: dict) -> None:
+        squares = (x @ self.shares.T - self.targets) ** 2
+        errors = np.column_stack([squares[:, rows].mean(axis=1) for rows in (~self.simulated, self.simulated)])
+        out["F"] = np.sqrt((1 - 1e-5) * errors + 1e-5 * errors[:, ::-1])
+
+
+question, answers = json.load(sys.stdin), []
+for seed in question["seeds"]:
+    if "zdt" in question:
+        problem, options = get_problem(question["zdt"]), {}
+    else:
+        problem = KernelProblem(question)
+        noise = np.random.default_rng(seed).normal(0, 0.1, (100, problem.n_var))
+        noise[0] = 0
+        options = {"sampling": problem.start + noise}
+    began = perf_counter()
+    result = minimize(problem, NSGA2(100, **options), ("n_gen", question["generations"] + 1), seed=seed)
+    answers.append({"seconds": perf_counter() - began, "front": result.F.tolist()})
+print(json.dumps(answers))

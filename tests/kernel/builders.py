@@ -1,0 +1,20 @@
+"""A plant, a rough simulator of it, and quick kernel fits."""
+
+from dataclasses import replace
+
+from islands import PLANTS, FitSettings, fit_kernel
+
+PLANT = PLANTS["B"]
+ROUGH = replace(
+    PLANT, terms=((0.75, (), (1,)), (0.5, (1,), ()), (0.45, (1, 1), ()), (0.3, (1, 1, 1), ())), equation_noise=0.0
+)
+WRONG = replace(ROUGH, terms=((0.3, (), (1,)), (-1.0, (2,), ())))
+
+
+def kernel_fit(records, prior=(), inputs=("u",), outputs=("y",), **settings):
+    chosen = FitSettings(**{"method": "kernel", "workers": 1, "runs": 2} | settings)
+    return fit_kernel(records, inputs, outputs, chosen, prior=prior)
+
+
+def few_sample_fit(rows=20, **settings):
+    return kernel_fit([PLANT.record(rows, 1)], [ROUGH.record(40, 3)], **{"regressors": "y[k-1],u[k-1]"} | settings)
