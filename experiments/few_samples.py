@@ -59,20 +59,21 @@ def main() -> None:
         pooled = show("pooled", paper[2])
         show("preset paper", paper[0])
         three = show("default, three regressors", run(THREE, {}, arguments.seeds)[0])
-        ten = show("default, among ten lags", run(TEN, {}, arguments.seeds)[0])
+        selected = run(TEN, {}, arguments.seeds)
+        ten, own_pooled = show("default, among ten lags", selected[0]), show("  pooled, on its regressors", selected[2])
         print(f"Three regressors, within 5% of the paper at every n: {verdict((three <= 1.05 * PROPOSED).all())}")
         print(f"  below it at 50 and 100: {verdict((three < PROPOSED)[1:3].all())}")
         print(f"Ten lags, below the paper from 50: {verdict((ten < PROPOSED)[1:].all())}")
-        print(f"  no worse than pooling at 10: {verdict(ten[0] <= pooled[0])}")
+        print(f"  no worse than pooling at 10: {verdict(ten[0] <= min(pooled[0], own_pooled[0]))}")
         for label, settings in (("three regressors", THREE), ("ten lags", TEN)):
             # With the squared loss the exact front gives the same chosen model, sooner.
             exact = settings | {"front": "exact"}
             alone = run(exact, None, 1, first=1)[0, :, 0]
             for flaw in ({"gain": 0.5}, {"delay": 5}):
-                ratios = np.median(run(exact, flaw, 5, first=1)[0], axis=1) / alone
-                print(
-                    f"{label}, {flaw}, over no prior, n >= 50: {ratios.round(3)} (1.1: {verdict(max(ratios) <= 1.1)})"
-                )
+                ratios = run(exact, flaw, arguments.seeds // 3, first=1)[0] / alone[:, None]
+                medians = np.median(ratios, axis=1)
+                print(f"{label}, {flaw}, over no prior from n = 50: medians {medians.round(3)}")
+                print(f"  worst run {ratios.max():.3f} (target 1.1: {verdict(ratios.max() <= 1.1)})", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -56,7 +57,8 @@ def compare_on_zdt(peers: Path) -> None:
             np.median([(moocore.igd(front, best), took) for front, took in runs], axis=0) for runs in (ours, theirs)
         )
         print(
-            f"  {name}: islands {igd:.4f} in {seconds:.3f} s, pymoo {peer_igd:.4f} in {peer_seconds:.2f} s; "
+            f"  {name}: islands {igd:.4f} in {seconds:.3f} s, pymoo {peer_igd:.4f} in {peer_seconds:.2f} s "
+            f"(as close: {verdict(igd <= peer_igd)}); "
             f"{peer_seconds / seconds:.0f} times as fast (target 5: {verdict(peer_seconds >= 5 * seconds)})"
         )
 
@@ -67,7 +69,7 @@ def dryer_fit(folder: Path, **settings: Any) -> Any:
 
 
 def compare_on_dryer(peers: Path, folder: Path) -> None:
-    """Both get the paper's kernel matrix and objectives. pymoo starts as the paper does, and we as our default does."""
+    """Both get the paper's kernel matrix and objectives. pymoo starts as the paper does."""
     problem = dryer_fit(folder, preset="paper", generations=1).plan.problem
     samples, start = problem.samples, problem.solve(problem.samples.simulated.mean(), 1e-6)
     arrays = {"shares": problem.columns, "targets": samples.targets, "simulated": samples.simulated, "start": start}
@@ -77,22 +79,30 @@ def compare_on_dryer(peers: Path, folder: Path) -> None:
     reference = 2 * problem.objectives(start[None])[0]
     goal = statistics.median(moocore.hypervolume(np.array(answer["front"]), reference) for answer in answers)
 
-    def time_to_goal(seed: int) -> float:
-        for generations in (1, 3, 10, 30, 100):
-            began, fresh = time.perf_counter(), replace(problem)
-            starts = np.array([fresh.solve(share, 1e-6) for share in 1 / (1 + np.geomspace(1e-6, 1e6, 11))])
-            search = Nsga2(
-                fresh.objectives, starts.min(axis=0) - 1, starts.max(axis=0) + 1, 100, "vectors", starts, 1e-3
-            )
-            if moocore.hypervolume(one_run(search, seed, generations)[0], reference) >= goal:
-                return time.perf_counter() - began
-        return np.inf
+    def from_trade_offs() -> Nsga2:
+        fresh = replace(problem)
+        starts = np.array([fresh.solve(share, 1e-6) for share in 1 / (1 + np.geomspace(1e-6, 1e6, 11))])
+        return Nsga2(fresh.objectives, starts.min(axis=0) - 1, starts.max(axis=0) + 1, 100, "vectors", starts, 1e-3)
 
-    ours, theirs = statistics.median(map(time_to_goal, SEEDS)), statistics.median(a["seconds"] for a in answers)
-    print(
-        f"Dryer, n = 100: pymoo's final hypervolume takes it {theirs:.2f} s and us {ours:.3f} s, "
-        f"{theirs / ours:.0f} times sooner (target 10: {verdict(theirs >= 10 * ours)})"
-    )
+    def from_pymoos_start() -> Nsga2:
+        return Nsga2(replace(problem).objectives, start - 1, start + 1, 100, "vectors", start, 0.1)
+
+    def time_to_goal(make: Callable[[], Nsga2], seed: int) -> tuple[float, float]:
+        """The seconds and generations of the shortest run that gets there, set-up included."""
+        for generations in (1, 2, 5, 10, 20, 35, 50, 75, 100, 200):
+            began = time.perf_counter()
+            if moocore.hypervolume(one_run(make(), seed, generations)[0], reference) >= goal:
+                return time.perf_counter() - began, generations
+        return np.inf, np.inf
+
+    theirs = statistics.median(answer["seconds"] for answer in answers)
+    print(f"Dryer, n = 100: time to the hypervolume that pymoo has after 100 generations and {theirs:.2f} s")
+    for label, make in (("solved starts, as by default", from_trade_offs), ("pymoo's start", from_pymoos_start)):
+        ours, generations = np.median([time_to_goal(make, seed) for seed in SEEDS], axis=0)
+        print(
+            f"  from {label}: {ours:.3f} s, {generations:g} generations, "
+            f"{theirs / ours:.1f} times sooner (target 10: {verdict(theirs >= 10 * ours)})"
+        )
 
 
 def compare_with_exact_front(folder: Path) -> None:
@@ -100,12 +110,14 @@ def compare_with_exact_front(folder: Path) -> None:
     exact = problem.objectives(np.array([problem.solve(share) for share in 1 / (1 + np.geomspace(1e-6, 1e6, 5000))]))
     reference = exact.max(axis=0)
     print("Share of the exact front's hypervolume, from its nadir point, over 10 seeds")
-    for runs in (1, 10, 100):
-        archives = (dryer_fit(folder, runs=runs, seed=seed).run.archive for seed in SEEDS)
+    for runs, generations in ((1, 1), (1, 100), (10, 100), (100, 100)):
+        archives = (dryer_fit(folder, runs=runs, generations=generations, seed=seed).run.archive for seed in SEEDS)
         volumes = [moocore.hypervolume(np.array([c.objectives for c in archive]), reference) for archive in archives]
         shares = np.array(volumes) / moocore.hypervolume(exact, reference)
         target = f" (target 99%: {verdict(shares.min() >= 0.99)})" if runs == 10 else ""
-        print(f"  r = {runs}: mean {shares.mean():.3%}, deviation {shares.std(ddof=1):.4%}{target}")
+        print(
+            f"  r = {runs}, {generations} generations: mean {shares.mean():.3%}, deviation {shares.std(ddof=1):.4%}{target}"
+        )
 
 
 if __name__ == "__main__":

@@ -35,19 +35,24 @@ def allowed_lags(training: Training, settings: LagSettings, largest_default: int
     nu, ny = (default if lag is None else lag for lag in (settings.nu, settings.ny))
     lags = {name: list(range(nu + 1)) for name in training.inputs}
     lags |= {name: list(range(1, ny + 1)) for name in training.outputs}
-    lags |= dict(_parse(entry, training) for entry in settings.lags.split(",") if entry.strip())
+    lags |= named_lags(training, settings)
     return {name: [] if low == high else lags[name] for name, (low, high) in training.ranges.items()}
+
+
+def named_lags(training: Training, settings: LagSettings) -> dict[str, list[int]]:
+    return dict(_parse(entry, training) for entry in settings.lags.split(",") if entry.strip())
 
 
 def _leaves_enough(training: Training, lag: int) -> bool:
     """The first rows of a record only serve as history, and in a step test they may hold all that happens."""
-    measured = training.measured
-    if training.rows_with_history(lag) < _ROWS_PER_LAG * lag:
+    measured, rows = training.measured, training.rows_with_history(lag)
+    measured_rows = measured.rows_with_history(lag)
+    if rows < _ROWS_PER_LAG * lag or measured_rows < max(measured.signals.shape[1] / 2, LEAST_MEASURED_ROWS):
         return False
-    if measured.rows_with_history(lag) < max(measured.signals.shape[1] / 2, LEAST_MEASURED_ROWS):
+    if rows - measured_rows < training.simulated.sum() / 2:
         return False
-    changes = np.diff(training.signals) ** 2
-    kept, every = (changes[:, replace(training, lag=n).fitted[1:]].sum(axis=1) for n in (lag, 1))
+    changes = np.diff(measured.signals) ** 2
+    kept, every = (changes[:, replace(measured, lag=n).fitted[1:]].sum(axis=1) for n in (lag, 1))
     shares = [_INPUT_SHARE] * len(training.inputs) + [_OUTPUT_SHARE] * len(training.outputs)
     return bool((kept >= every * shares).all())
 

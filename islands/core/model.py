@@ -99,7 +99,8 @@ class Model(ABC, Generic[Equation]):
     def rmse(self, records: list[Record], steps: int | None = None) -> dict[str, float]:
         """Each output's root mean squared error `steps` ahead, or of the free run. Start rows don't count."""
         errors = []
-        for record in records:
+        # A fit passes over a record that is too short, so its score does too.
+        for record in [each for each in records if each.rows > self.largest_lag] or records:
             signals = record.stack(self.signal_names)
             error = np.array(list(self.predict(record, steps).values())) - signals[len(self.inputs) :]
             errors += [error[:, start + self.largest_lag : stop] for start, stop in gapless_spans(signals)]

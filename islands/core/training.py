@@ -91,7 +91,7 @@ class Training:
             if (rows := part.rows_with_history(lag)) < least:
                 raise InputError(
                     f"too few rows for lags up to {lag}: {rows} of {part.signals.shape[1]} have that much history "
-                    f"and a fit needs {least}; give more data, or lower --ny and --nu"
+                    f"and a fit needs {least}; give more data, or allow smaller lags"
                 )
         if self.simulated.any() and self.rows_with_history(lag) == rows:
             raise InputError(f"the prior has too few rows for lags up to {lag}; simulate a longer record")

@@ -32,7 +32,7 @@ _MEMBER_WORK, _PRODUCT_WORK = 3000, 0.3
 class KernelOutputFit(KernelFront):
     plan: Plan
     run: RunResult[Floats] | None
-    """Its archive holds genes of the plan's problem. The exact front needs no run."""
+    """Its archive holds genes of the plan's problem. A front that was solved for has no run."""
 
 
 @dataclass(frozen=True)
@@ -49,22 +49,24 @@ def fit_kernel(
     outputs: Sequence[str],
     settings: FitSettings | None = None,
     on_epoch: Callable[[str, Progress[Any]], None] = lambda output, progress: None,
-    prior: Prior = (),
+    prior: Prior = None,
 ) -> KernelFit:
     """Fit each output apart. The prior is a rough simulator's records, or the simulator as a function."""
     settings = (settings or FitSettings(method="kernel")).require_method("kernel")
     training = training_with(records, inputs, outputs, prior, settings)
     if settings.tuning == "paper" and not training.simulated.any():
         raise InputError("the paper's tuning needs simulated samples; add --prior")
+    # Without a prior there is no trade-off, and the least squared error has a closed form.
+    evolving = settings.front == "nsga2" and (training.simulated.any() or settings.loss != "squared")
     fits = {}
     # The number of threads would change LAPACK's rounding.
     with threadpool_limits(1), ExitStack() as stack:
         plans = [make_plan(training, output, settings, settings.prior_worth) for output in outputs]
-        if settings.front == "nsga2":
+        if evolving:
             work = sum(_MEMBER_WORK + _PRODUCT_WORK * plan.problem.products for plan in plans) * settings.population
             backend = stack.enter_context(backend_for(settings, _search(plans[0], settings), work))
         for plan in plans:
-            if settings.front == "exact":
+            if not evolving:
                 run, members = None, exact_front(plan.problem, _EXACT_MEMBERS)
             else:
                 run = _evolve(plan, settings, backend, partial(on_epoch, plan.output))

@@ -46,7 +46,7 @@ def describe_front(plan: Plan, members: Floats) -> KernelFront:
         members = np.vstack([problem.solve(plan.share), members])
     points = problem.objectives(members)
     best = _choose(points, plan.share)
-    others = np.flatnonzero(nondominated(points))
+    others = np.flatnonzero(nondominated(points)) if problem.samples.simulated.any() else np.array([best])
     listed = sorted({best, *others[thin(points[others], _LISTED)].tolist()}, key=lambda row: points[row, 0])
     front = [
         Member(_equation(plan, problem, members[row]), *errors)

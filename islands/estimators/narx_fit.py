@@ -49,7 +49,7 @@ def fit_narx(
     outputs: Sequence[str],
     settings: FitSettings | None = None,
     on_epoch: Callable[[str, Progress[Genome]], None] = lambda output, progress: None,
-    prior: Prior = (),
+    prior: Prior = None,
 ) -> NarxFit:
     """Run one search for each output. The records are separate recordings of one plant.
 

@@ -18,7 +18,7 @@ from islands.kernel.selection import choose_regressors
 
 Simulator = Callable[[dict[str, Floats]], Mapping[str, ArrayLike]]
 """From a signal for each input to a signal for each output."""
-Prior = Sequence[Record] | Simulator
+Prior = Record | Sequence[Record] | Simulator | None
 
 _ROWS, _SETTLING_ROWS = 200, 50
 _STEP_RATE = 0.3
@@ -29,9 +29,11 @@ def training_with(
 ) -> Training:
     if callable(prior):
         prior = [_record_of(prior, Training.from_records(records, inputs, outputs), settings.seed)]
+    elif isinstance(prior, Record):
+        prior = [prior]
     if not prior and settings.prior_worth is not None:
         raise InputError("prior_worth is given without a prior; add --prior, or leave it out")
-    return Training.from_records(records, inputs, outputs, prior)
+    return Training.from_records(records, inputs, outputs, prior or ())
 
 
 def weighed(training: Training, settings: FitSettings) -> Training:

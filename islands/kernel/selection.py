@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from islands.core.errors import InputError
-from islands.core.lags import LagSettings, allowed_lags
+from islands.core.lags import LagSettings, allowed_lags, named_lags
 from islands.core.training import Training
 from islands.kernel.evidence import tune
 from islands.kernel.samples import Regressor, Samples
@@ -23,9 +23,13 @@ Columns = frozenset[int]
 
 
 def choose_regressors(training: Training, output: str, settings: LagSettings, worth: float | None) -> list[Regressor]:
-    """Among the inputs and the output's own lags. The prior's regressors stand until the measured samples object."""
+    """The prior's regressors stand until the measured samples object.
+
+    Another output flatters a one-step fit, so it is a candidate only where the user names its lags.
+    """
     lags = allowed_lags(training, settings, _DEFAULT_LAG)
-    candidates = [Regressor(name, lag) for name in (output, *training.inputs) for lag in lags[name]]
+    names = dict.fromkeys([output, *training.inputs, *named_lags(training, settings)])
+    candidates = [Regressor(name, lag) for name in names for lag in lags[name]]
     if not candidates:
         raise InputError(f"nothing can explain {output!r}: name an input that varies, or raise --ny")
     if len(candidates) > _MOST_CANDIDATES:

@@ -52,6 +52,8 @@ class Nsga2:
             raise InputError("every bound must be finite, and no lower one above its upper one")
         if self._starts is not None and (self._starts.shape[1:] != self._lower.shape or not len(self._starts)):
             raise InputError(f"starts must have rows of {len(self._lower)} genes, but has shape {self._starts.shape}")
+        if self._starts is not None and not np.isfinite(self._starts).all():
+            raise InputError("every gene of starts must be finite")
         if population < 2 or variation not in ("genes", "vectors"):
             raise InputError("population must be 2 or more, and variation 'genes' or 'vectors'")
 

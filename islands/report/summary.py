@@ -11,6 +11,7 @@ from islands.narx.model import NarxModel
 
 _DIGITS = 6
 _LINE_WIDTH = 100
+_LOSS_NAMES = {"squared": "RMSE", "absolute": "mean absolute error", "worst": "worst error"}
 
 
 def table(rows: Sequence[Sequence[str]], text_columns: int = 0) -> str:
@@ -40,7 +41,7 @@ def kernel_front_table(output: str, fit: KernelOutputFit) -> str:
         rows.append(["chosen" if place == fit.chosen else "", str(place + 1), *errors])
     if not fit.plan.problem.samples.simulated.any():
         rows = [row[:-1] for row in rows]
-    return f"Front for {output}, one-step error on the training samples\n{table(rows)}"
+    return f"Front for {output}, one-step {_LOSS_NAMES[fit.plan.problem.loss]} on the training samples\n{table(rows)}"
 
 
 def equations_text(model: Model[Any]) -> str:

@@ -86,7 +86,8 @@ def test_two_outputs_are_simulated_jointly():
     u = np.random.default_rng(0).uniform(-1, 1, 80)
     a = lfilter([0, 1], [1, -0.5], u)
     record = Record({"u": u, "a": a, "b": lfilter([0, 1], [1, -0.3], a)})
-    model = kernel_fit([record], outputs="ab", regressors="u[k-1],a[k-1],b[k-1]", front="exact").model
+    model = kernel_fit([record], outputs="ab", lags="u=1,a=1,b=1").model
+    assert "a" in model.equations[1].signals
     assert max(model.rmse([record]).values()) < 0.01
 
 
@@ -119,6 +120,22 @@ def narx_fit(rows, prior, draw=1, **settings):
 def leading_coefficients(fit):
     """Whatever the origin of y, and without the constant."""
     return [each.coefficient for each in fit.model.equations[0].terms if each.factors]
+
+
+def test_a_prior_does_not_hide_an_early_measured_step():
+    u = 1.0 * (np.arange(60) >= 2)
+    step = Record({"u": u, "y": lfilter([0, 0.5], [1, -0.7], u) + np.random.default_rng(0).normal(0, 0.01, 60)})
+    model = fit_narx([step], ["u"], ["y"], FitSettings(workers=1, generations=10), prior=WRONG.record(80, 3)).model
+    assert error(model, step, None) < 0.03
+
+
+def test_short_records_and_a_short_prior_are_no_obstacle():
+    records = [PLANT.record(60, 1), PLANT.record(1, 2)]
+    assert kernel_fit(records, [ROUGH.record(5, 3)], front="exact").model.rmse(records, 1)["y"] < 0.03
+
+
+def test_without_a_prior_there_is_one_model():
+    assert len(kernel_fit([PLANT.record(20, 1)], None, ny=1, nu=1).outputs["y"].front) == 1
 
 
 def test_a_prior_gives_a_better_equation_from_a_dozen_rows():
