@@ -115,9 +115,7 @@ def compare_with_exact_front(folder: Path) -> None:
         volumes = [moocore.hypervolume(np.array([c.objectives for c in archive]), reference) for archive in archives]
         shares = np.array(volumes) / moocore.hypervolume(exact, reference)
         target = f" (target 99%: {verdict(shares.min() >= 0.99)})" if runs == 10 else ""
-        print(
-            f"  r = {runs}, {generations} generations: mean {shares.mean():.3%}, deviation {shares.std(ddof=1):.4%}{target}"
-        )
+        print(f"  {runs} x {generations} generations: {shares.mean():.3%}, deviation {shares.std(ddof=1):.4%}{target}")
 
 
 if __name__ == "__main__":

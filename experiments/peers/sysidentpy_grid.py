@@ -29,20 +29,23 @@ class SysIdentPyFit(NARX):
 
 
 def select(record: Floats, lag: int, degree: int, sizes: list[int]) -> Iterator[NARX]:
-    """FROLS lists its terms in greedy order, so one selection serves every size."""
+    """FROLS lists its terms in greedy order, so one selection serves every size.
+
+    Its input lags start at 1, so the inputs are given a sample early, which lets it use lag 0 as the others do.
+    """
     inputs = record.shape[1] - 1
     frols = FROLS(
         ylag=lag,
-        xlag=lag if inputs == 1 else [list(range(1, lag + 1))] * inputs,
+        xlag=lag + 1 if inputs == 1 else [list(range(1, lag + 2))] * inputs,
         order_selection=False,
         n_terms=sizes[-1],
         estimator=LeastSquares(),
         basis_function=Polynomial(degree),
-    ).fit(X=record[:, :-1], y=record[:, -1:])
+    ).fit(X=record[1:, :-1], y=record[:-1, -1:])
     # A factor's code is 1000 * signal + lag, where signal 0 is no factor, 1 the output and 2 the first input.
     signals, lags = np.divmod(frols.final_model, 1000)
     feat_ids = np.array([-1, inputs, *range(inputs)])[signals]
-    delay_ids = np.where(signals > 0, lags, -1)
+    delay_ids = np.where(signals > 0, lags - (signals > 1), -1)
     for size in sizes:
         varying = np.flatnonzero(signals[:size].any(axis=1))
         yield SysIdentPyFit(feat_ids=feat_ids[varying], delay_ids=delay_ids[varying], fit_intercept=len(varying) < size)
