@@ -64,12 +64,14 @@ class Final:
             listed.append(Genome(0, np.zeros(1, np.int64), np.zeros(1)))
         structures = {(genome.frame, genome.terms.tobytes()): genome for genome in listed}
         found = [each for genome in structures.values() if (each := self._refit(genome, genome is predictor))]
+        least = min((each.free_run_error for each in found), default=0.0)
+        found = [each if each.one_step_error <= least else replace(each, predicts_fully=False) for each in found]
+        if problem.settings.choice != "accurate":
+            found = list(filter(None, map(self._charged_for_spikes, found)))
         if not found:
             raise IslandsError(
                 f"no model of {problem.alphabet.output!r} stays bounded in a free run; require fewer terms"
             )
-        least = min(each.free_run_error for each in found)
-        found = [each if each.one_step_error < least else replace(each, predicts_fully=False) for each in found]
         return sorted(found, key=lambda finalist: (finalist.complexity, finalist.held_out_error))
 
     def price(self, finalists: Sequence[Finalist]) -> float:
@@ -108,6 +110,14 @@ class Final:
             else:
                 fitted = self._vet(judge, fitted)
         return _describe(fitted, judge, is_predictor) if fitted else None
+
+    def _charged_for_spikes(self, finalist: Finalist) -> Finalist | None:
+        """As if the record began on an outlier. None if it runs away then, or on larger inputs."""
+        if finalist.predicts_fully:
+            return finalist
+        cost = math.inf if finalist.fragile else self._stress.spike_cost(finalist.equation) / self._judged.rows
+        error = math.sqrt(finalist.held_out_error**2 + cost) if cost else finalist.held_out_error
+        return replace(finalist, held_out_error=error) if cost < math.inf else None
 
     def _vet(self, judge: Judge, fitted: Fitted | None) -> Fitted | None:
         return fitted and judge.vet(fitted, self._stress)

@@ -135,7 +135,7 @@ class Judge:
         if verdict == "unstable" and (integrator := self._as_integrator(fitted)):
             fitted = integrator
             verdict = stress.verdict([self.frame.equation(fitted.terms, fitted.coefficients)])
-        if verdict == "fragile" and (self.predicts_fully(fitted) or self._correlation_length(fitted) < _WHITE):
+        if verdict == "fragile" and self.predicts_fully(fitted):
             return replace(fitted, complexity=fitted.complexity + _FRAGILITY_COST, fragile=True)
         return fitted if verdict == "sound" else None
 

@@ -1,6 +1,8 @@
 """Whether an equation stays sound away from the one trajectory that it was fitted on."""
 
+import math
 from collections.abc import Sequence
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -14,6 +16,8 @@ from islands.narx.simulation import Program, assemble, run_free
 _LARGER = 1.3  # the inputs, about their means
 _ROOM = 10.0  # spans of the output beyond its range: enough for an integrator's drift
 _NUDGE = 0.02  # of the output's span
+_LARGER_SPIKE = 2.0
+_OUTLYING = 8.0  # times the median: beyond normal noise, which the short runs of every fit already weigh
 _MOST_GROWTH = 1.5  # an integrator keeps a nudge as it is
 _STARTS = 16
 _START_ROWS = 50
@@ -46,6 +50,30 @@ class StressTest:
         if not self._survives(program, coefficients, self._starts) or not self._forgets_nudge(program, coefficients):
             return "unstable"
         return "sound" if self._survives(program, coefficients, self._driven) else "fragile"
+
+    def spike_cost(self, equation: Equation) -> float:
+        """The summed squared error that an outlier like the data's worst causes as a start value, on average.
+
+        It is infinite if a larger one diverges. This takes hundreds of runs, so it is for finalists alone.
+        """
+        program, coefficients = assemble([equation], self.names)
+        usual = self._simulate(program, coefficients, self._longest)
+        if usual is None or not len(program.fed_back) or usual.shape[1] < 3:
+            return math.inf if usual is None else 0.0
+        roughness = np.abs(np.diff(self._longest[self._simulated] - usual, 2)) / 2
+        spike, costs = roughness.max(), []
+        if spike < max(_NUDGE * self._span[0], _OUTLYING * np.median(roughness)):
+            return 0.0
+        for start in self._starts:
+            usual = self._simulate(program, coefficients, start)
+            for row, sign in product(range(self.lag - equation.largest_lag, self.lag), (-1, 1)):
+                spiked = start.copy()
+                spiked[self._simulated, row] += sign * _LARGER_SPIKE * spike
+                moved = self._simulate(program, coefficients, spiked)
+                if moved is None or usual is None:
+                    return math.inf
+                costs.append(np.sum((moved - usual)[:, self.lag :] ** 2))
+        return float(np.mean(costs)) / _LARGER_SPIKE**2
 
     def _survives(self, program: Program, coefficients: Floats, runs: list[Floats]) -> bool:
         return all(self._simulate(program, coefficients, run) is not None for run in runs)

@@ -40,6 +40,16 @@ def test_a_pole_just_outside_the_unit_circle_is_moved_onto_it():
         assert fitted.coefficients[1:].sum() == pytest.approx(1, abs=1e-12)
 
 
+@pytest.mark.parametrize(("outlier", "least", "most"), [(0.0, 0, 0), (0.2, 0.0002, 0.02), (0.7, np.inf, np.inf)])
+def test_a_start_on_an_outlier_like_those_in_the_data_has_a_cost(outlier, least, most):
+    (equation,) = model_of(y=[term(1.0, ("y", 1, 3)), term(0.2, ("u", 1))]).equations
+    u = np.random.default_rng(0).uniform(-1, 1, 300)
+    signals = naive.simulate([equation], {"u": u, "y": np.zeros(300)}, 1, 300)
+    signals["y"][100] += outlier
+    training = Training.from_records([Record(signals)], ["u"], ["y"]).with_history(2)
+    assert least <= StressTest(training, ["y"]).spike_cost(equation) <= most
+
+
 def test_a_stable_model_that_amplifies_the_noise_in_its_start_fails():
     generator = np.random.default_rng(0)
     training = Training.from_records([Record(dict(zip("uy", generator.normal(size=(2, 400)), strict=True)))], "u", "y")
