@@ -25,7 +25,7 @@ from islands.runner.backends import Backend
 from islands.runner.loop import Progress, RunResult, run_search
 
 _EXACT_MEMBERS = 101
-_MEMBER_WORK, _PRODUCT_WORK = 3000, 0.3
+_MEMBER_WORK, _PRODUCT_WORK = 3000, 0.1
 
 
 @dataclass(frozen=True)

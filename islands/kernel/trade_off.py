@@ -3,44 +3,27 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, get_args
+from typing import Self
 
 import numpy as np
 
 from islands.core.arrays import Floats
-from islands.core.compiled import kernel, summing_kernel
 from islands.kernel.basis import Basis
 from islands.kernel.evidence import Tuning, triangular
 from islands.kernel.samples import Samples
 from islands.kernel.settings import Loss
 
-_SQUARED, _ABSOLUTE, _WORST = range(len(get_args(Loss)))
+_BATCH = 1000  # members whose residuals are held at once
 _PAPER_MIX = 1e-5
 _LEAST_EFFECT = 1e-4  # a direction whose data weigh less than this share of the ridge stays at zero
 
 
-@summing_kernel
-def _residual(row: Floats, genes: Floats) -> float:
-    total = -row[len(genes)]
-    for g in range(len(genes)):
-        total += row[g] * genes[g]
-    return float(total)
-
-
-@kernel
-def _squared_losses(table: Floats, count: int, loss: int, members: Floats) -> Floats:
+def _losses(table: Floats, count: int, loss: Loss, members: Floats) -> Floats:
     """Of each member, over `count` samples. The table's last column is the target."""
-    losses = np.zeros(len(members))
-    for row in table:
-        for m in range(len(members)):
-            size = abs(_residual(row, members[m]))
-            if loss == _WORST:
-                losses[m] = max(losses[m], size)
-            else:
-                losses[m] += (size if loss == _ABSOLUTE else size * size) / count
-    for m in range(len(members)):
-        losses[m] *= 1.0 if loss == _SQUARED else losses[m]
-    return losses
+    sizes = np.abs(members @ table[:, :-1].T - table[:, -1])
+    if loss == "squared":
+        return np.asarray(np.sqrt(np.sum(sizes**2, axis=1) / max(count, 1)))
+    return np.asarray(sizes.max(axis=1, initial=0.0) if loss == "worst" else sizes.sum(axis=1) / max(count, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +74,8 @@ class TradeOff:
 
     def losses(self, members: Floats) -> Floats:
         """Shape (members, 2): on the measured and on the simulated samples, in the output's units."""
-        loss, members = get_args(Loss).index(self.loss), np.array(members, np.float64, order="C")
-        return np.sqrt(np.column_stack([_squared_losses(*part, loss, members) for part in self._tables]))
+        batches = (members[first : first + _BATCH] for first in range(0, len(members), _BATCH))
+        return np.vstack([np.column_stack([_losses(*t, self.loss, batch) for t in self._tables]) for batch in batches])
 
     def solve(self, share: float, ridge: float = 0.0) -> Floats:
         """The genes of least squared error and penalty, where the simulated samples have this share of the error."""
