@@ -18,9 +18,11 @@ def recovers(name: str, seed: int) -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=50)
-    seeds, rates = range(parser.parse_args().seeds), []
+    parser.add_argument("--systems", default="ABCDEF")
+    arguments = parser.parse_args()
+    seeds, rates = range(arguments.seeds), []
     with ProcessPoolExecutor() as pool:
-        for name in "ABCDEF":
+        for name in arguments.systems:
             exact = sum(pool.map(partial(recovers, name), seeds))
             rates.append(exact / len(seeds))
             print(f"{name}: {exact} of {len(seeds)} (target 75%: {verdict(rates[-1] >= 0.75)})", flush=True)

@@ -19,6 +19,7 @@ from islands.narx.stability import StressTest
 JUDGED_ROWS = 200_000  # more rows than this no longer change a free-run fit
 _ITERATIONS = 30
 _CONTENDERS = 8
+_FAR_BETTER = 3.0
 _AGREEMENT = 1.1  # between the free-run errors of one-step and of free-run coefficients
 _PRICES = np.geomspace(1e-4, 3, 40)
 
@@ -67,7 +68,7 @@ class Final:
         least = min((each.free_run_error for each in found), default=0.0)
         found = [each if each.one_step_error <= least else replace(each, predicts_fully=False) for each in found]
         if problem.settings.choice != "accurate":
-            found = list(filter(None, map(self._charged_for_spikes, found)))
+            found = self._robust(found)
         if not found:
             raise IslandsError(
                 f"no model of {problem.alphabet.output!r} stays bounded in a free run; require fewer terms"
@@ -111,6 +112,12 @@ class Final:
                 fitted = self._vet(judge, fitted)
         return _describe(fitted, judge, is_predictor) if fitted else None
 
+    def _robust(self, found: list[Finalist]) -> list[Finalist]:
+        """Fragile ones stay only where nothing else comes near them, as when the plant is fragile itself."""
+        kept = list(filter(None, map(self._charged_for_spikes, found)))
+        bar = min((each.held_out_error for each in kept), default=math.inf) / _FAR_BETTER
+        return kept + [each for each in found if each.fragile and each.held_out_error < bar]
+
     def _charged_for_spikes(self, finalist: Finalist) -> Finalist | None:
         """As if the record began on an outlier. None if it runs away then, or on larger inputs."""
         if finalist.predicts_fully:
@@ -129,6 +136,7 @@ def _predicts_fully(fitted: Fitted, judge: Judge) -> bool:
 
 
 def _describe(fitted: Fitted, judge: Judge, is_predictor: bool) -> Finalist:
+    """A fragile equation has already shown a white residual with its free-run coefficients, which is stronger proof."""
     squares = np.sum(judge.one_step_residual(fitted) ** 2)
     return Finalist(
         equation=judge.frame.equation(fitted.terms, fitted.coefficients),
@@ -138,6 +146,6 @@ def _describe(fitted: Fitted, judge: Judge, is_predictor: bool) -> Finalist:
         free_run_error=fitted.error,
         held_out_error=fitted.held_out_error,
         correlation_length=judge.examine(fitted).correlation_length if math.isfinite(fitted.error) else 1.0,
-        predicts_fully=is_predictor and _predicts_fully(fitted, judge),
+        predicts_fully=is_predictor and (fitted.fragile or _predicts_fully(fitted, judge)),
         fragile=fitted.fragile,
     )

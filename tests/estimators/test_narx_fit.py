@@ -138,8 +138,9 @@ def test_an_integrator_is_kept():
     assert np.median(errors) < 0.1 * test.signals["y"].std()
 
 
-def test_a_plant_that_itself_runs_away_on_larger_inputs_is_found_and_marked():
-    result = fit([PLANTS["C"].record(500, 1000)], ny=4, nu=4)
+@pytest.mark.parametrize("seed", [1000, 1014])
+def test_a_plant_that_itself_runs_away_on_larger_inputs_is_found_and_marked(seed):
+    result = fit([PLANTS["C"].record(500, seed)], ny=4, nu=4, seed=seed, max_generations=30)
     assert coefficients(result) == pytest.approx(PLANTS["C"].coefficients, abs=0.02)
     assert result.outputs["y"].front[result.outputs["y"].chosen].fragile
 
