@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/islands demo
 
 test: .venv/developed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/developed
 	$(BIN)/ruff check .

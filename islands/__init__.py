@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     from islands.core.plants import PLANTS as PLANTS
     from islands.core.plants import Plant as Plant
     from islands.core.records import Record as Record
+    from islands.core.search import Candidate as Candidate
+    from islands.core.search import Epoch as Epoch
+    from islands.estimators.job import Job as Job
     from islands.estimators.kernel_fit import fit_kernel as fit_kernel
+    from islands.estimators.lasting import identify as identify
+    from islands.estimators.lasting import resume as resume
     from islands.estimators.narx_fit import fit_narx as fit_narx
     from islands.estimators.runs import optimise as optimise
     from islands.estimators.settings import FitSettings as FitSettings
@@ -29,13 +34,17 @@ if TYPE_CHECKING:
     from islands.narx.equation import Term as Term
     from islands.narx.model import NarxModel as NarxModel
     from islands.nsga.search import Nsga2 as Nsga2
+    from islands.runner.contract import check_search as check_search
     from islands.runner.settings import RunSettings as RunSettings
 
 _NAMES = {
     "core.errors": ["DivergenceError", "ExtrapolationWarning", "InputError", "IslandsError"],
     "core.plants": ["PLANTS", "Plant"],
     "core.records": ["Record"],
+    "core.search": ["Candidate", "Epoch"],
+    "estimators.job": ["Job"],
     "estimators.kernel_fit": ["fit_kernel"],
+    "estimators.lasting": ["identify", "resume"],
     "estimators.narx_fit": ["fit_narx"],
     "estimators.runs": ["optimise"],
     "estimators.settings": ["FitSettings"],
@@ -45,6 +54,7 @@ _NAMES = {
     "narx.equation": ["Equation", "Factor", "Series", "Term"],
     "narx.model": ["NarxModel"],
     "nsga.search": ["Nsga2"],
+    "runner.contract": ["check_search"],
     "runner.settings": ["RunSettings"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

@@ -19,8 +19,9 @@ def demo(*, method: Method = "narx", out: Path | None = None) -> None:
     out
         A new or empty folder for the results and the data. Default: a new temporary one.
     """
-    from islands.cli.identification import identify
+    from islands.cli.identification import fit_and_show
     from islands.core.plants import PLANTS
+    from islands.estimators.job import Job
     from islands.io.tables import write_csv
 
     plant = PLANTS["B"]
@@ -33,6 +34,7 @@ def demo(*, method: Method = "narx", out: Path | None = None) -> None:
         records["prior"] = simulator.record(_SIMULATED_ROWS, 3)
     out = out or Path(tempfile.mkdtemp(prefix="islands-demo-"))
     priors = [records["prior"]] if "prior" in records else []
-    identify([records["train"]], [records["test"]], priors, ["u"], ["y"], FitSettings(method=method, workers=2), out)
+    settings = FitSettings(method=method, workers=2)
+    fit_and_show(Job([records["train"]], ["u"], ["y"], settings, priors, [records["test"]]), out)
     for name, record in records.items():
         write_csv(out / f"{name}.csv", record.signals)

@@ -18,8 +18,8 @@ def export(model: Path, /, *, to: Literal["text", "csv"] = "text", out: Path | N
     out
         A file to write in place of standard output.
     """
+    from islands.core.atomic import write_text
     from islands.estimators.storage import load_model
-    from islands.io.atomic import write_text
     from islands.report.export import as_csv, as_text
 
     text = {"text": as_text, "csv": as_csv}[to](load_model(model))

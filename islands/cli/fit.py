@@ -58,13 +58,15 @@ def fit(
     if not train:
         raise InputError("no training file is given; name one or more after `islands fit`")
     # Imported late, so that --help and mistakes in settings need no compiler.
-    from islands.cli.identification import identify
+    from islands.cli.identification import fit_and_show
+    from islands.estimators.job import Job
     from islands.io.tables import read_record
 
     input_names, output_names = _split(inputs), _split(outputs)
     names = input_names + output_names
     records, tests, priors = ([read_record(path, names) for path in paths] for paths in (train, test, prior))
-    identify(records, tests, priors, input_names, output_names, settings, out)
+    files = {str(path): path for path in (*train, *prior)}
+    fit_and_show(Job(records, input_names, output_names, settings, priors, tests, files), out)
 
 
 def _split(names: str) -> list[str]:

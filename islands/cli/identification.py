@@ -1,6 +1,5 @@
-"""What `fit` and `demo` share: search, save, and print the result."""
+"""What `fit`, `resume` and `demo` share: the search's progress, and its result."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,39 +7,31 @@ from islands.cli.notices import compile_notice, say, search_progress
 from islands.core.errors import DivergenceError, IslandsError
 from islands.core.model import Model
 from islands.core.records import Record
-from islands.estimators.kernel_fit import KernelFit, fit_kernel
-from islands.estimators.narx_fit import NarxFit, fit_narx
-from islands.estimators.settings import FitSettings
-from islands.estimators.storage import save_fit
-from islands.io.run_folder import claim_run_folder
+from islands.estimators.job import Fit, Job
+from islands.estimators.kernel_fit import KernelFit
+from islands.estimators.lasting import identify
+from islands.estimators.narx_fit import NarxFit
 from islands.report.summary import equations_text, front_table, kernel_front_table, table
 
 Groups = list[tuple[str, list[Record]]]
 """Records to score on, each group with its label."""
 
 
-def identify(
-    records: list[Record],
-    tests: list[Record],
-    priors: list[Record],
-    inputs: Sequence[str],
-    outputs: Sequence[str],
-    settings: FitSettings,
-    out: Path,
-) -> None:
+def fit_and_show(job: Job, out: Path) -> None:
     with compile_notice():
-        with claim_run_folder(out) as folder:
-            with search_progress() as show:
-                method = fit_narx if settings.method == "narx" else fit_kernel
-                fit = method(records, inputs, outputs, settings, show, priors)
-            save_fit(fit, folder)
-        say(f"Saved in {out}")
-        groups = [("training", records), *([("prior", priors)] if priors else [])]
-        groups += [(f"test {test.source}", [test]) for test in tests]
-        if isinstance(fit, NarxFit):
-            _print_narx(fit, groups)
-        else:
-            _print_kernel(fit, groups)
+        with search_progress() as show:
+            fit = identify(job, out, show)
+        show_fit(job, fit, out)
+
+
+def show_fit(job: Job, fit: Fit, out: Path) -> None:
+    say(f"Saved in {out}")
+    groups = [("training", list(job.records)), *([("prior", list(job.priors))] if job.priors else [])]
+    groups += [(f"test {test.source}", [test]) for test in job.tests]
+    if isinstance(fit, NarxFit):
+        _print_narx(fit, groups)
+    else:
+        _print_kernel(fit, groups)
 
 
 def _print_narx(fit: NarxFit, groups: Groups) -> None:

@@ -1,7 +1,6 @@
 """Dispatches to a command, and turns failures into one line and an exit status."""
 
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -9,10 +8,12 @@ from cyclopts import App, CycloptsError, Parameter
 from islands.cli.demo import demo
 from islands.cli.export import export
 from islands.cli.fit import fit
+from islands.cli.messages import logged_to_stderr
 from islands.cli.pick import pick
 from islands.cli.predict import predict
+from islands.cli.resume import resume
 from islands.cli.simulate import simulate
-from islands.core.errors import ExtrapolationWarning, InputError, IslandsError
+from islands.core.errors import InputError, IslandsError
 
 app = App(
     name="islands",
@@ -20,7 +21,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=(), negative_none=()),
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., None]] = [demo, fit, pick, simulate, predict, export]
+_COMMANDS: list[Callable[..., None]] = [demo, fit, resume, pick, simulate, predict, export]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
@@ -28,8 +29,7 @@ for order, command in enumerate(_COMMANDS):
 def run(arguments: Sequence[str]) -> int:
     """The exit status: 2 for a user's mistake, 1 for another failure, 130 for Ctrl-C."""
     try:
-        with warnings.catch_warnings(action="default", category=ExtrapolationWarning):
-            warnings.showwarning = lambda message, *_, **__: print("warning:", message, file=sys.stderr)
+        with logged_to_stderr():
             app(list(arguments), exit_on_error=False, print_error=False)
     except (CycloptsError, IslandsError) as error:
         print("error:", " ".join(str(error).splitlines()), file=sys.stderr)

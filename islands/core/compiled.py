@@ -4,18 +4,24 @@ import hashlib
 import importlib.util
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import filelock
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OWN_IMPORT = re.compile(rb"^from (islands\.[\w.]+) import", re.MULTILINE)
+_LONGEST_COMPILATION_SECONDS = 180
+
+compiling: list[str] = []
+"""The kernels that this process is compiling, or waiting for another to compile."""
 
 
 def kernel(function: Function) -> Function:
@@ -47,9 +53,26 @@ def _compile(function: Function, **chosen: Any) -> Function:
     root = Path(configured) if configured else user_cache_path("islands")
     numba.config.CACHE_DIR = str(root / _fingerprint(function.__module__))
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        # Without the interpreter's lock, a worker can tell the driver that it is busy and not stalled.
+        dispatcher = numba.njit(cache=True, nogil=True, **options)(function)
     finally:
         numba.config.CACHE_DIR = configured
+    if not numba.config.DISABLE_JIT:
+        dispatcher.compile = partial(_compile_in_turn, dispatcher, dispatcher.compile)
+    return cast(Function, dispatcher)
+
+
+def _compile_in_turn(dispatcher: Any, compile_or_load: Callable[[Any], Any], signature: Any) -> Any:
+    """One process of a machine compiles a kernel and the others load it. Numba's own saving has no lock."""
+    name = f"{dispatcher.py_func.__module__}.{dispatcher.py_func.__name__}"
+    with global_compiler_lock, ExitStack() as turn:
+        dispatcher.targetctx.refresh()  # slow the first time, so it is done before the others have to wait
+        compiling.append(name)
+        turn.callback(compiling.pop)
+        with suppress(OSError, NotImplementedError):  # the holder is suspended, or the file system has no locks
+            lock = Path(dispatcher.stats.cache_path, f"{name}.lock")
+            turn.enter_context(filelock.FileLock(lock, timeout=_LONGEST_COMPILATION_SECONDS))
+        return compile_or_load(signature)
 
 
 @cache

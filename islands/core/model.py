@@ -9,7 +9,8 @@ import numpy as np
 
 from islands.core.arrays import Floats
 from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
-from islands.core.records import Record, gapless_spans
+from islands.core.lags import MAX_LAG
+from islands.core.records import Record, common_sample_time
 
 _RANGE_SLACK = 0.01  # of an input's span: a second record of the same signal passes its extremes by a little
 
@@ -35,6 +36,8 @@ class Model(ABC, Generic[Equation]):
     equations: tuple[Equation, ...]
     ranges: dict[str, tuple[float, float]]
     """The lowest and highest value of each signal in the training data."""
+    sample_time: float | None = None
+    """From the training data's time column, in its unit. Dates give seconds."""
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -60,13 +63,18 @@ class Model(ABC, Generic[Equation]):
         init = self.largest_lag if init is None else init
         if init < self.largest_lag:
             raise InputError(f"init = {init} is too small: the model's largest lag is {self.largest_lag}")
-        self._require_rows(record, init)
+        self._require_suitable(record, init)
         if init:
             signals = record.stack(self.signal_names)
         else:
             signals = np.vstack([record.stack(self.inputs), np.empty((len(self.outputs), record.rows))])
         signals[len(self.inputs) :, init:] = 0.0
         first = init - self.largest_lag
+        if self.largest_lag and len(breaks := record.breaks[record.breaks > first]):
+            raise InputError(
+                f"samples are missing before data row {breaks[0] + 1} of {record.source}; "
+                "a free run needs every input value, so split the file there"
+            )
         for name, signal in zip(self.signal_names, signals[:, first:], strict=True):
             if np.isnan(signal).any():
                 needed = "every input value" if name in self.inputs else f"outputs in the first {init} rows"
@@ -85,9 +93,9 @@ class Model(ABC, Generic[Equation]):
         if steps is not None and steps < 1:
             raise InputError(f"steps = {steps} is impossible: it must be 1 or more")
         lag = self.largest_lag
-        self._require_rows(record, lag)
+        self._require_suitable(record, lag)
         signals = record.stack(self.signal_names)
-        spans = [(start, stop) for start, stop in gapless_spans(signals) if stop - start > lag]
+        spans = [(start, stop) for start, stop in record.spans(self.signal_names) if stop - start > lag]
         if not spans:
             raise InputError(f"{record.source} has no {lag + 1} rows in a row without an empty cell to predict from")
         self._warn_of_extrapolation(record)
@@ -103,12 +111,15 @@ class Model(ABC, Generic[Equation]):
         for record in [each for each in records if each.rows > self.largest_lag] or records:
             signals = record.stack(self.signal_names)
             error = np.array(list(self.predict(record, steps).values())) - signals[len(self.inputs) :]
-            errors += [error[:, start + self.largest_lag : stop] for start, stop in gapless_spans(signals)]
+            errors += [error[:, start + self.largest_lag : stop] for start, stop in record.spans(self.signal_names)]
         return dict(zip(self.outputs, np.sqrt(np.mean(np.hstack(errors) ** 2, axis=1)).tolist(), strict=True))
 
     @abstractmethod
     def flaw(self) -> str | None:
         """What would make a kernel read outside its arrays, in a model that came from a file."""
+
+    def _can_read(self, signal: str, lag: int) -> bool:
+        return signal in self.signal_names and (signal in self.outputs) <= lag <= MAX_LAG
 
     @abstractmethod
     def _run(self, signals: Floats, steps: int, predicted: Floats) -> int:
@@ -134,6 +145,7 @@ class Model(ABC, Generic[Equation]):
                 )
                 warnings.warn(message, ExtrapolationWarning, stacklevel=3)
 
-    def _require_rows(self, record: Record, start_rows: int) -> None:
+    def _require_suitable(self, record: Record, start_rows: int) -> None:
+        common_sample_time([("the model", self.sample_time), (record.source, record.sample_time)])
         if record.rows <= start_rows:
             raise InputError(f"{record.source} has {record.rows} rows, and the model takes {start_rows} to start")

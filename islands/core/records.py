@@ -1,50 +1,90 @@
-"""One uninterrupted recording of a plant."""
+"""One recording of a plant."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from islands.core.arrays import Floats
+from islands.core.arrays import Flags, Floats
 from islands.core.errors import InputError
+
+_SAME_STEP = 0.01  # the relative difference between sample times that count as one
 
 
 class Record:
     """Named signals of one length, sampled at equal steps. NaN marks a gap.
 
-    `source` names the record in messages. Messages count data rows from 1.
+    `source` names the record in messages, which count data rows from 1.
+    `breaks` are the rows, from 0, before which samples are missing.
     """
 
-    def __init__(self, signals: Mapping[str, ArrayLike], source: str = "the record") -> None:
-        self.source = source
+    def __init__(
+        self,
+        signals: Mapping[str, ArrayLike],
+        source: str = "the record",
+        sample_time: float | None = None,
+        breaks: ArrayLike = (),
+    ) -> None:
+        self.source, self.sample_time = source, sample_time
         self.signals = {name: self._checked(name, values) for name, values in signals.items()}
         lengths = {len(values) for values in self.signals.values()}
         if len(lengths) != 1:
             raise InputError(f"{source} needs signals of one length, but has lengths {sorted(lengths)}")
         self.rows = lengths.pop()
+        self.breaks = np.unique(np.asarray(breaks, np.int64))
+        if ((self.breaks < 1) | (self.breaks >= self.rows)).any():
+            raise InputError(f"the breaks of {source} must be rows from 1 to {self.rows - 1}")
+        if sample_time is not None and not 0 < sample_time < np.inf:
+            raise InputError(f"the sample time of {source} must be a positive number, not {sample_time}")
 
     def stack(self, names: Sequence[str]) -> Floats:
         """A new array of shape (names, rows)."""
+        return np.array([self._signal(name) for name in names]).reshape(len(names), self.rows)
+
+    def spans(self, names: Sequence[str]) -> list[tuple[int, int]]:
+        """The (start, stop) of each stretch of rows in which these signals have no gap and no break."""
+        complete, spans = np.ones(self.rows, bool), list[tuple[int, int]]()
         for name in names:
-            if name not in self.signals:
-                raise InputError(f"{self.source} has no column {name!r}; it has {list(self.signals)}")
-        return np.array([self.signals[name] for name in names]).reshape(len(names), self.rows)
+            complete &= ~np.isnan(self._signal(name))
+        for start, stop in stretches(complete):
+            inner = self.breaks[np.searchsorted(self.breaks, start, "right") : np.searchsorted(self.breaks, stop)]
+            spans += pairwise([start, *inner.tolist(), stop])
+        return spans
+
+    def _signal(self, name: str) -> Floats:
+        if name not in self.signals:
+            raise InputError(f"{self.source} has no column {name!r}; it has {list(self.signals)}")
+        return self.signals[name]
 
     def _checked(self, name: str, values: ArrayLike) -> Floats:
         try:
-            signal = np.asarray(values, dtype=np.float64)
+            if np.iscomplexobj(values):
+                raise TypeError("they are complex")
+            signal = np.ma.filled(np.asanyarray(values, dtype=np.float64), np.nan)
         except (TypeError, ValueError) as error:
-            raise InputError(f"{name!r} in {self.source} must hold numbers: {error}") from None
+            raise InputError(f"{name!r} in {self.source} must hold real numbers: {error}") from None
         if signal.ndim != 1:
             raise InputError(f"{name!r} in {self.source} must be 1-D, but has shape {signal.shape}")
         if np.isinf(signal).any():
             row = np.isinf(signal).argmax() + 1
             raise InputError(f"{name!r} in {self.source} is infinite in data row {row}; empty that cell")
-        return signal
+        return np.asarray(signal)
 
 
-def gapless_spans(signals: Floats) -> list[tuple[int, int]]:
-    """The (start, stop) of each stretch of rows in which no signal of (signals, rows) has a gap."""
-    complete = ~np.isnan(signals).any(axis=0)
-    edges = np.flatnonzero(np.diff(complete, prepend=False, append=False))
+def stretches(flags: Flags) -> list[tuple[int, int]]:
+    """The (start, stop) of each run of set flags."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return [(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
+
+
+def common_sample_time(timed: Sequence[tuple[str, float | None]]) -> float | None:
+    """The sample time on which some named things agree, as far as they know theirs."""
+    known = [(name, step) for name, step in timed if step is not None]
+    for name, step in known:
+        if abs(step / known[0][1] - 1) > _SAME_STEP:
+            raise InputError(
+                f"{name} has the sample time {step:g}, but {known[0][0]} has {known[0][1]:g}; "
+                "resample it, or give --time none if only the units differ"
+            )
+    return known[0][1] if known else None

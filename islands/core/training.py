@@ -8,7 +8,7 @@ import numpy as np
 
 from islands.core.arrays import Flags, Floats, Ints
 from islands.core.errors import InputError
-from islands.core.records import Record, gapless_spans
+from islands.core.records import Record, common_sample_time, stretches
 
 LEAST_MEASURED_ROWS = 3
 MAGNITUDE_LIMIT = 1e25  # powers of anything larger, or smaller than its inverse, leave a float's range
@@ -29,6 +29,7 @@ class Training:
     """How many rows at the start of each span only serve as history."""
     prior_worth: float = 1.0
     """How many measured rows the simulated ones count as, all together."""
+    sample_time: float | None = None
 
     @classmethod
     def from_records(
@@ -42,9 +43,9 @@ class Training:
                 raise InputError(f"{name!r} is named twice; list each column once, as an input or an output")
         measured, simulated = (_gapless_pieces(group, names) for group in (records, prior))
         signals, spans = _join(measured + simulated)
-        return cls(
-            tuple(inputs), tuple(outputs), signals, spans, np.arange(spans[-1, 1]) >= spans[len(measured) - 1, 1]
-        )
+        from_prior = np.arange(spans[-1, 1]) >= spans[len(measured) - 1, 1]
+        sample_time = common_sample_time([(record.source, record.sample_time) for record in (*records, *prior)])
+        return cls(tuple(inputs), tuple(outputs), signals, spans, from_prior, sample_time=sample_time)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -126,8 +127,7 @@ class Training:
             starts = part[: len(part) - length + 1 : max(length // 4, 1)]
             best = max(starts, key=lambda start: np.ptp(measured[start : start + length]))
             kept[fitted[best : best + length]] = True
-        stretches = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
-        return self.cut([(start - self.lag, stop) for start, stop in stretches], self.lag)
+        return self.cut([(start - self.lag, stop) for start, stop in stretches(kept)], self.lag)
 
     def cut(self, spans: Sequence[tuple[int, int]], lag: int) -> "Training":
         """The given stretches of rows as the spans. They may overlap."""
@@ -137,8 +137,8 @@ class Training:
 
 
 def _gapless_pieces(records: Sequence[Record], names: Sequence[str]) -> list[Floats]:
-    stacks = [record.stack(names) for record in records]
-    pieces = [stack[:, start:stop] for stack in stacks for start, stop in gapless_spans(stack)]
+    stacks = [(record.stack(names), record.spans(names)) for record in records]
+    pieces = [stack[:, start:stop] for stack, spans in stacks for start, stop in spans]
     if records and not pieces:
         raise InputError(f"no row of {records[0].source} has a value in each of {list(names)}")
     return pieces

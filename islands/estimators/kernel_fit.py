@@ -15,14 +15,15 @@ from islands.core.records import Record
 from islands.core.training import Training
 from islands.estimators.kernel_front import KernelFront, describe_front
 from islands.estimators.prior import Prior, training_with
-from islands.estimators.runs import backend_for
+from islands.estimators.runs import OnEpoch, backend_for
 from islands.estimators.settings import FitSettings
 from islands.kernel.model import KernelModel
 from islands.kernel.plan import Plan, make_plan
 from islands.kernel.searches import PAPER_RIDGES, RidgeTrials, exact_front, from_ridge, from_trade_offs
 from islands.nsga.search import Nsga2
-from islands.runner.backends import Backend
+from islands.runner.checkpoint import Checkpoint
 from islands.runner.loop import Progress, RunResult, run_search
+from islands.runner.tasks import Backend
 
 _EXACT_MEMBERS = 101
 _MEMBER_WORK, _PRODUCT_WORK = 3000, 0.1
@@ -48,8 +49,9 @@ def fit_kernel(
     inputs: Sequence[str],
     outputs: Sequence[str],
     settings: FitSettings | None = None,
-    on_epoch: Callable[[str, Progress[Any]], None] = lambda output, progress: None,
+    on_epoch: OnEpoch = lambda output, progress: None,
     prior: Prior = None,
+    checkpoint: Checkpoint | None = None,
 ) -> KernelFit:
     """Fit each output apart. The prior is a rough simulator's records, or the simulator as a function."""
     settings = (settings or FitSettings(method="kernel")).require_method("kernel")
@@ -64,16 +66,21 @@ def fit_kernel(
         plans = [make_plan(training, output, settings, settings.prior_worth) for output in outputs]
         if evolving:
             work = sum(_MEMBER_WORK + _PRODUCT_WORK * plan.problem.products for plan in plans) * settings.population
-            backend = stack.enter_context(backend_for(settings, _search(plans[0], settings), work))
-        for plan in plans:
+            work *= settings.islands * settings.generation_limit
+            backend = stack.enter_context(backend_for(settings, settings.islands, work))
+        for number, plan in enumerate(plans, 1):
             if not evolving:
-                run, members = None, exact_front(plan.problem, _EXACT_MEMBERS)
+                run, members = None, exact_front(plan.problem, _EXACT_MEMBERS if training.simulated.any() else 1)
             else:
-                run = _evolve(plan, settings, backend, partial(on_epoch, plan.output))
+                run = _evolve(
+                    plan, settings, backend, partial(on_epoch, plan.output), checkpoint and checkpoint.part(number)
+                )
                 members = np.array([candidate.genome for candidate in run.archive])
             fits[plan.output] = KernelOutputFit(**vars(describe_front(plan, members)), plan=plan, run=run)
     equations = tuple(fit.front[fit.chosen].equation for fit in fits.values())
-    return KernelFit(KernelModel(training.inputs, equations, training.ranges), fits, settings, training)
+    return KernelFit(
+        KernelModel(training.inputs, equations, training.ranges, training.sample_time), fits, settings, training
+    )
 
 
 def _search(plan: Plan, settings: FitSettings, ridge: float = PAPER_RIDGES[0]) -> Nsga2:
@@ -83,11 +90,16 @@ def _search(plan: Plan, settings: FitSettings, ridge: float = PAPER_RIDGES[0]) -
 
 
 def _evolve(
-    plan: Plan, settings: FitSettings, backend: Backend, on_epoch: Callable[[Progress[Any]], None]
+    plan: Plan,
+    settings: FitSettings,
+    backend: Backend,
+    on_epoch: Callable[[Progress[Any]], None],
+    checkpoint: Checkpoint | None,
 ) -> RunResult[Floats]:
     if settings.tuning == "evidence":
-        return run_search(_search(plan, settings), settings, backend, on_epoch)
+        return run_search(_search(plan, settings), settings, backend, on_epoch, checkpoint)
     trials = RidgeTrials([_search(plan, settings, ridge) for ridge in PAPER_RIDGES])
     apart = settings.model_copy(update={"islands": len(PAPER_RIDGES), "topology": "none", "edges": None})
-    winner = trials.winner(run_search(trials, apart, backend).archive)
-    return run_search(trials.searches[winner], settings, backend, on_epoch)
+    winner = trials.winner(run_search(trials, apart, backend, None, checkpoint and checkpoint.part("trials")).archive)
+    # More generations may change the winner, so each has its own checkpoint.
+    return run_search(trials.searches[winner], settings, backend, on_epoch, checkpoint and checkpoint.part(winner))

@@ -1,6 +1,6 @@
 """The main job: from records to a NARX model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,14 +11,15 @@ from islands.core.training import Training
 from islands.estimators.choice import JointChoice
 from islands.estimators.finalists import JUDGED_ROWS, Final, Finalist
 from islands.estimators.prior import Prior, training_with, weighed
-from islands.estimators.runs import backend_for
+from islands.estimators.runs import OnEpoch, backend_for
 from islands.estimators.settings import FitSettings
 from islands.narx.equation import Equation
 from islands.narx.judge import Genome
 from islands.narx.model import NarxModel
 from islands.narx.problem import Problem, prepare
 from islands.narx.search import NarxSearch
-from islands.runner.loop import Progress, RunResult, run_search
+from islands.runner.checkpoint import Checkpoint
+from islands.runner.loop import RunResult, run_search
 
 _CANDIDATE_WORK = 5000
 
@@ -48,8 +49,9 @@ def fit_narx(
     inputs: Sequence[str],
     outputs: Sequence[str],
     settings: FitSettings | None = None,
-    on_epoch: Callable[[str, Progress[Genome]], None] = lambda output, progress: None,
+    on_epoch: OnEpoch = lambda output, progress: None,
     prior: Prior = None,
+    checkpoint: Checkpoint | None = None,
 ) -> NarxFit:
     """Run one search for each output. The records are separate recordings of one plant.
 
@@ -59,10 +61,10 @@ def fit_narx(
     given = weighed(training_with(records, inputs, outputs, prior, settings), settings)
     searches = [NarxSearch(Problem(given, output, settings)) for output in outputs]
     work = sum(search.generation_work + _CANDIDATE_WORK * settings.population for search in searches)
-    with backend_for(settings, searches[0], work) as backend:
+    with backend_for(settings, settings.islands, work * settings.islands * settings.generation_limit) as backend:
         runs = [
-            run_search(search, settings, backend, partial(on_epoch, output))
-            for output, search in zip(outputs, searches, strict=True)
+            run_search(search, settings, backend, partial(on_epoch, output), checkpoint and checkpoint.part(number))
+            for number, (output, search) in enumerate(zip(outputs, searches, strict=True), 1)
         ]
     training = prepare(given, settings)
     measured = training.measured
@@ -73,7 +75,7 @@ def fit_narx(
         spread = np.std(measured.signals[measured.names.index(equation.output), measured.fitted])
         beats_mean = bool(equation.factors and front[chosen].held_out_error < spread)
         fits[equation.output] = OutputFit(front, chosen, beats_mean, search, run)
-    return NarxFit(NarxModel(training.inputs, equations, given.ranges), fits, settings, given)
+    return NarxFit(NarxModel(training.inputs, equations, given.ranges, given.sample_time), fits, settings, given)
 
 
 def _choose(

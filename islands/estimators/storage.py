@@ -1,23 +1,21 @@
 """Models and fits on disk."""
 
 import hashlib
-import json
-import platform
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from islands.core.atomic import write_text
 from islands.core.errors import InputError
 from islands.core.model import Model
 from islands.estimators.finalists import Finalist
-from islands.estimators.kernel_fit import KernelFit
+from islands.estimators.job import Fit
+from islands.estimators.job_file import Description, SearchEntry
 from islands.estimators.kernel_front import Member
 from islands.estimators.model_file import model_from_json, model_to_json
 from islands.estimators.narx_fit import NarxFit
-from islands.io.atomic import write_text
 from islands.io.run_folder import RunFolder, read_parquet
 
 MODEL_FILE, FRONT_FILE = "model.json", "front.parquet"
@@ -40,7 +38,7 @@ def load_member(folder: str | PathLike[str], *members: int) -> Model[Any]:
     """The model of other members of a fit's fronts: one number for each output, counting from 1."""
     file = Path(folder, FRONT_FILE)
     fronts: dict[str, list[str]] = {}
-    for row in read_parquet(file, ["output", "model"]):
+    for row in read_parquet(file, ["output", "model"]).to_pylist():
         fronts.setdefault(row["output"], []).append(row["model"])
     if len(members) != len(fronts):
         raise InputError(f"give one member for each of the outputs {list(fronts)}, in that order")
@@ -64,7 +62,7 @@ def _figures(member: Finalist | Member) -> dict[str, int | float]:
     }
 
 
-def save_fit(fit: NarxFit | KernelFit, folder: RunFolder) -> None:
+def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
     model: Model[Any] = fit.model
     folder.write_text(MODEL_FILE, model_to_json(model))
     front = []
@@ -102,22 +100,15 @@ def save_fit(fit: NarxFit | KernelFit, folder: RunFolder) -> None:
         {"output": str, "generation": int, "source": int, "destination": int}
         | {"candidate": str, "error": float, second: float},
     )
-    description = {
-        "format": "islands-run",
-        "version": 1,
-        "inputs": fit.model.inputs,
-        "outputs": fit.model.outputs,
-        "settings": fit.settings.model_dump(),
-        "data": [
-            {
-                "rows": stop - start,
-                "simulated": bool(fit.training.simulated[start]),
-                "sha256": hashlib.sha256(fit.training.signals[:, start:stop].tobytes()).hexdigest(),
-            }
-            for start, stop in fit.training.spans.tolist()
-        ],
-        "searches": {name: {"generations": r.generations, "stopped_by": r.stopped_by} for name, r in runs.items()},
-        "versions": {"python": platform.python_version()}
-        | {name: version(name) for name in ("islands", "numpy", "numba", "ray")},
-    }
-    folder.write_text("run.json", json.dumps(description, indent=1, ensure_ascii=False) + "\n")
+    spans = [
+        {
+            "rows": stop - start,
+            "simulated": bool(fit.training.simulated[start]),
+            "sha256": hashlib.sha256(fit.training.signals[:, start:stop].tobytes()).hexdigest(),
+        }
+        for start, stop in fit.training.spans.tolist()
+    ]
+    searches = {name: SearchEntry(generations=run.generations, stopped_by=run.stopped_by) for name, run in runs.items()}
+    finished = all(run.stopped_by != "interrupt" for run in runs.values())
+    # Last, so that a folder which says that it is finished has every file.
+    description.model_copy(update={"data": spans, "searches": searches, "finished": finished}).write(folder)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from islands.core.arrays import Floats
-from islands.io.atomic import atomic_file
+from islands.core.atomic import atomic_file
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Other separators are quoted too, since a reader has to guess which one is meant.

@@ -1,6 +1,6 @@
 """The folder that receives one run's results."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +10,8 @@ import filelock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from islands.core.atomic import PARTIAL_PATTERN, atomic_file, write_text
 from islands.core.errors import InputError
-from islands.io.atomic import PARTIAL_PATTERN, atomic_file, write_text
 
 FORMAT_VERSION = 1
 
@@ -31,11 +31,13 @@ class RunFolder:
 
     def write_parquet(self, name: str, rows: Sequence[Mapping[str, object]], columns: Mapping[str, type]) -> None:
         """Write a table whose `columns` are each int, float, str or bool. Every row has every column."""
-        schema = pa.schema(
-            [(column, _ARROW_TYPES[kind]) for column, kind in columns.items()],
-            metadata={_VERSION_KEY: str(FORMAT_VERSION)},
+        self.write_columns(
+            name,
+            {column: pa.array([row[column] for row in rows], _ARROW_TYPES[kind]) for column, kind in columns.items()},
         )
-        table = pa.table({column: [row[column] for row in rows] for column in columns}, schema=schema)
+
+    def write_columns(self, name: str, columns: Mapping[str, Any]) -> None:
+        table = pa.table(dict(columns), metadata={_VERSION_KEY: str(FORMAT_VERSION)})
         # Arrow's threads get a buffer of their own: holding a Python file, they can abort the exit.
         buffer = pa.BufferOutputStream()
         pq.write_table(table, buffer)
@@ -43,51 +45,53 @@ class RunFolder:
             file.write(buffer.getvalue())
 
 
-def read_parquet(path: Path, columns: Sequence[str]) -> list[dict[str, Any]]:
-    """Some columns of a table that a run wrote."""
+def read_parquet(path: Path, columns: Sequence[str] = ()) -> pa.Table:
+    """A table that a run wrote, which must have these columns."""
     try:
         table = pq.ParquetFile(path).read()
     except (OSError, pa.ArrowException):
         raise InputError(f"can't read {path}; give the folder of a finished fit") from None
     if (table.schema.metadata or {}).get(_VERSION_KEY) != str(FORMAT_VERSION).encode():
         raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
-    return list(table.select(columns).to_pylist())
+    if missing := [name for name in columns if name not in table.column_names]:
+        raise InputError(f"{path} is damaged: it has no column {missing[0]!r}")
+    return table
 
 
 @contextmanager
-def claim_run_folder(path: Path) -> Iterator[RunFolder]:
-    """Hold a new or empty folder for one run.
+def claim_run_folder(path: Path, is_ours: Callable[[Path], bool] = lambda entry: False) -> Iterator[RunFolder]:
+    """Hold a folder for one run. It must be new, or empty but for entries that are the run's own.
 
     The claim is a lock of the operating system, which ends with the process however that dies.
     From the first result on, the folder is not empty, and that protects it.
     """
     with ExitStack() as claim:
         try:
-            _claim(path, claim)
+            _claim(path, is_ours, claim)
         except filelock.Timeout:
-            raise InputError(f"another run is writing to {path}; choose another folder") from None
+            raise InputError(f"another run is writing to {path}; wait for it, or choose another folder") from None
         except OSError as error:
             raise InputError(f"cannot write to {path}: {error.strerror}; choose another folder") from None
         yield RunFolder(path)
 
 
-def _claim(path: Path, claim: ExitStack) -> None:
+def _claim(path: Path, is_ours: Callable[[Path], bool], claim: ExitStack) -> None:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; choose a new or empty folder for the results")
     path.mkdir(parents=True, exist_ok=True)
     # Checked before locking to leave a user's folder untouched, and after, as a run may end in between.
-    _require_empty(path)
+    _require_empty(path, is_ours)
     claim.enter_context(filelock.FileLock(path / _LOCK_NAME, timeout=0))
     # Removed while still held; afterwards the file could already be the next run's lock.
     claim.callback(_remove_lock_file, path)
-    _require_empty(path)
+    _require_empty(path, is_ours)
     for partial in path.glob(PARTIAL_PATTERN):
         partial.unlink()
 
 
-def _require_empty(path: Path) -> None:
+def _require_empty(path: Path, is_ours: Callable[[Path], bool]) -> None:
     for entry in path.iterdir():
-        if entry.name != _LOCK_NAME and not entry.match(PARTIAL_PATTERN):
+        if entry.name != _LOCK_NAME and not entry.match(PARTIAL_PATTERN) and not is_ours(entry):
             raise InputError(f"{path} already holds {entry.name!r}; choose a new or empty folder")
 
 

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from islands.core.arrays import Floats, Ints
 from islands.core.compiled import kernel
-from islands.core.lags import MAX_LAG
 from islands.core.model import Model
 from islands.kernel.basis import Basis, fill_shares
 from islands.kernel.samples import Regressor
@@ -86,6 +85,11 @@ class KernelModel(Model[KernelEquation]):
 
     equations: tuple[KernelEquation, ...]
 
+    @property
+    def limits(self) -> dict[str, tuple[float, float]]:
+        """Where each signal is clipped."""
+        return {name: (2 * low - high, 2 * high - low) for name, (low, high) in self.ranges.items()}
+
     def flaw(self) -> str | None:
         for each in self.equations:
             size = len(each.regressors)
@@ -93,8 +97,7 @@ class KernelModel(Model[KernelEquation]):
             if not (shaped and len(each.weights) == len(each.centres) > 0 and each.bandwidth > 0):
                 return f"the regressors, metric, centres and weights of {each.output!r} don't agree"
             for regressor in each.regressors:
-                lagged = (regressor.signal in self.outputs) <= regressor.lag <= MAX_LAG
-                if not lagged or regressor.signal not in self.signal_names:
+                if not self._can_read(regressor.signal, regressor.lag):
                     return f"{each.output!r} has the impossible regressor {regressor}"
         return None
 
@@ -105,7 +108,6 @@ class KernelModel(Model[KernelEquation]):
     def _program(self) -> _Program:
         names, equations = self.signal_names, self.equations
         bases = [Basis(np.array(each.centres), np.array(each.metric), each.bandwidth) for each in equations]
-        low, high = np.array([self.ranges[name] for name in names], np.float64).T
         return _Program(
             outputs=np.array([names.index(each.output) for each in equations]),
             counts=np.array([len(each.centres) for each in equations]),
@@ -115,7 +117,7 @@ class KernelModel(Model[KernelEquation]):
             metrics=_padded([basis.metric / basis.bandwidth**0.5 for basis in bases]),
             centres=_padded([basis.place(basis.centres) for basis in bases]),
             weights=_padded([np.array(each.weights) for each in equations]),
-            limits=np.column_stack([2 * low - high, 2 * high - low]),
+            limits=np.array([self.limits[name] for name in names], np.float64),
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import moocore
 import numpy as np
@@ -44,6 +45,7 @@ class RidgeTrials:
     """Island i runs search i. A candidate's genome is the number of the search that found it."""
 
     searches: Sequence[Nsga2]
+    stored_types: ClassVar[dict[str, type]] = Nsga2.stored_types
 
     def start(self, seed: int, island: int) -> tuple[int, Population]:
         return island, self.searches[island].start(seed, island)

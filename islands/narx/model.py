@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from islands.core.arrays import Floats
-from islands.core.lags import MAX_LAG
 from islands.core.model import Model
-from islands.narx.equation import Equation, Factor
+from islands.narx.equation import Equation
 from islands.narx.series import compute_series
 from islands.narx.settings import MAX_DEGREE
 from islands.narx.simulation import assemble, run_ahead
@@ -25,18 +24,9 @@ class NarxModel(Model[Equation]):
             if any(term.degree > MAX_DEGREE for term in equation.terms):
                 return f"{equation.output!r} has a term past degree {MAX_DEGREE}"
             for factor in equation.factors:
-                if not self._is_possible(factor):
+                if not (self._can_read(factor.series.signal, factor.lag) and factor.power > 0 < factor.series.width):
                     return f"{equation.output!r} has the impossible factor {factor}"
         return None
-
-    def _is_possible(self, factor: Factor) -> bool:
-        signal = factor.series.signal
-        return (
-            signal in self.signal_names
-            and (signal in self.outputs) <= factor.lag <= MAX_LAG
-            and factor.power >= 1
-            and factor.series.width > 0
-        )
 
     def _run(self, signals: Floats, steps: int, predicted: Floats) -> int:
         program, coefficients = assemble(self.equations, self.signal_names)

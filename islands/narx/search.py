@@ -4,18 +4,18 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from islands.core.search import Candidate, Epoch
 from islands.core.streams import open_stream
 from islands.narx.breeding import Breeder, Population
 from islands.narx.evolution import REFINEMENT
-from islands.narx.judge import Genome, Judge, Refined
+from islands.narx.judge import Fitted, Genome, Judge, Refined
 from islands.narx.problem import Problem
 from islands.narx.refinement import Refiner
-from islands.narx.refinery import Refinery
+from islands.narx.refinery import Refinery, Walk
 from islands.narx.stability import StressTest
-from islands.narx.terms import Grammar
+from islands.narx.terms import Grammar, Pool
 
 ROUND = 5  # generations from one round of refinement to the next
 _FIRST_ROUND = 2  # generations' worth of work
@@ -42,6 +42,19 @@ class NarxSearch:
     """With refinement, a candidate's objectives are its held-out free-run RMSE, its complexity, its one-step RMSE
     and whether it reads other outputs. Without, they are its one-step RMSE and the complexity CF.
     """
+
+    stored_types: ClassVar[dict[str, type]] = {
+        "island": Island,
+        "kind": Kind,
+        "population": Population,
+        "pool": Pool,
+        "refinery": Refinery,
+        "walk": Walk,
+        "genome": Genome,
+        "fitted": Fitted,
+        "refined": Refined,
+    }
+    """Checkpoints hold these names, and those of the classes' fields."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +32,8 @@ class Nsga2:
     Each gene stays from `lower` to `upper`. A member with an objective that isn't finite is infeasible.
     The first population is uniform, or is `starts` and then copies of them with normal noise of deviation `spread`.
     """
+
+    stored_types: ClassVar[dict[str, type]] = {"population": Population}
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from islands.narx.model import NarxModel
 
 def as_text(model: Model[Any]) -> str:
     if isinstance(model, KernelModel):
-        limits = (f"  {name}: {2 * low - high!r} to {2 * high - low!r}" for name, (low, high) in model.ranges.items())
+        limits = (f"  {name}: {low!r} to {high!r}" for name, (low, high) in model.limits.items())
         return "\n".join([*map(_kernel_text, model.equations), "Each signal is clipped:", *limits, ""])
     return f"{model}\n"
 

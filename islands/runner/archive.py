@@ -19,20 +19,13 @@ class Archive(Generic[Genome]):
     def __init__(self, size: int) -> None:
         self.candidates: tuple[Candidate[Genome], ...] = ()
         self._size = size
-        self._last_offered: set[tuple[bytes, tuple[float, ...]]] = set()
         # The points that counted as improvements. Measuring against them, not against the last archive,
         # lets small gains add up, and denies credit to a thinned-out candidate that comes back.
-        self._milestones: Floats | None = None
+        self.milestones: Floats | None = None
 
     def merge(self, fronts: Sequence[Sequence[Candidate[Genome]]]) -> bool:
         """Takes in the islands' fronts, and tells whether that improved the archive."""
-        offered: dict[tuple[bytes, tuple[float, ...]], Candidate[Genome]] = {}
-        for front in fronts:
-            for elite in front:
-                offered.setdefault((elite.key, elite.objectives), elite)
-        # Most elites outlive an epoch, and need no second look.
-        newcomers = [elite for identity, elite in offered.items() if identity not in self._last_offered]
-        self._last_offered = set(offered)
+        newcomers = [elite for front in fronts for elite in front]
         if not newcomers:
             return False
         former = set(self.candidates)
@@ -41,11 +34,11 @@ class Archive(Generic[Genome]):
         return bool(entrants) and self._record_milestones(points_of(entrants))
 
     def _record_milestones(self, points: Floats) -> bool:
-        if self._milestones is not None:
-            bars = np.ascontiguousarray((self._milestones - TOLERANCE * np.abs(self._milestones)).T)
+        if self.milestones is not None:
+            bars = np.ascontiguousarray((self.milestones - TOLERANCE * np.abs(self.milestones)).T)
             gains = [point for point in points if (point[:, None] < bars).any(axis=0).all()]
             if not gains:
                 return False
-            points = np.vstack([self._milestones, gains])
-        self._milestones = points[nondominated(points)]
+            points = np.vstack([self.milestones, gains])
+        self.milestones = points[nondominated(points)]
         return True

@@ -1,37 +1,45 @@
-"""Where the islands evolve: in this process, or on Ray."""
+"""Where tasks run: in this process, or on Ray."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
 
-from islands.core.errors import InputError
-from islands.core.search import Search
-from islands.runner.cores import available_cores
-from islands.runner.host import Assignment, IslandHost, Snapshot
-from islands.runner.settings import MAX_WORKERS
-
-__all__ = ["Backend", "available_cores", "open_backend"]
+from islands.core.errors import IslandsError
+from islands.runner.settings import PATIENCE_SECONDS, Placement
+from islands.runner.tasks import Backend, Outcome, Service, Task
 
 
-class Backend(Protocol):
-    """Hosts the islands of one run at a time. Assignments and snapshots are in island order."""
+class InProcess:
+    """Runs one task at a time, when its outcome is asked for."""
 
-    def start(self, search: Search[Any, Any], seed: int, islands: range) -> list[Snapshot]:
-        """Begins a run, in place of any earlier one."""
+    workers = 1
 
-    def advance(self, assignments: Sequence[Assignment]) -> list[Snapshot]:
-        """Evolves every island through one epoch."""
+    def begin(self, service: Service, width: int) -> None:
+        self._service = service
+        self._waiting: list[tuple[tuple[int, ...], Task]] = []
+
+    def submit(self, tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            heapq.heappush(self._waiting, (task.order, task))
+
+    def collect(self) -> list[Outcome]:
+        order, task = heapq.heappop(self._waiting)
+        try:
+            return [Outcome(order, *self._service.run(task.argument, task.memory))]
+        except IslandsError as error:
+            return [Outcome(order, error=error)]
 
 
 @contextmanager
-def open_backend(workers: int) -> Iterator[Backend]:
-    """A back end for any number of runs in turn: this process for one worker, Ray for more."""
-    if not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"workers = {workers} is impossible: give a number from 1 to {MAX_WORKERS}")
-    if workers == 1:
-        yield IslandHost()
+def open_backend(
+    workers: int | None = None, address: str | None = None, patience: float = PATIENCE_SECONDS
+) -> Iterator[Backend]:
+    """A back end for any number of runs in turn: the cluster at an address, a local Ray, or this process."""
+    placement = Placement(workers=workers, address=address, patience=patience)
+    if address is None and workers in (None, 1):
+        yield InProcess()
         return
     from islands.runner.ray_backend.connection import open_ray_backend
 
-    with open_ray_backend(workers) as backend:
+    with open_ray_backend(placement) as backend:
         yield backend

@@ -1,53 +1,61 @@
-"""Keeps islands in one process. Every back end evolves its islands through this class."""
+"""The service that evolves islands. Every back end runs a search through it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from islands.core.errors import IslandsError
 from islands.core.search import Candidate, Epoch, Search
+from islands.runner.migration import choose_emigrants
+from islands.runner.settings import RunSettings
 
 # An island's next epoch, with the migrants that it takes in first.
 Assignment = tuple[Epoch, Sequence[Candidate[Any]]]
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
-    """An island between two epochs. The state is all that another host would need to carry on."""
+class Snapshot(NamedTuple):
+    """An island between two epochs: all that another worker needs to carry on."""
 
     state: Any
-    front: tuple[Candidate[Any], ...]
+    reported: frozenset[tuple[bytes, tuple[float, ...]]]
 
 
+class Bulletin(NamedTuple):
+    """What the driver needs of an island's front. Most elites outlive an epoch, and aren't sent again."""
+
+    front_size: int
+    best_error: float
+    newcomers: list[Candidate[Any]]
+    emigrants: list[Candidate[Any]]
+
+
+@dataclass(frozen=True)
 class IslandHost:
-    """Hosts some islands of one search at a time. On its own it is the in-process back end."""
+    search: Search[Any, Any]
+    settings: RunSettings
 
-    def __init__(self) -> None:
-        self._search: Search[Any, Any]
-        self._states: dict[int, Any] = {}
+    def run(self, assignment: Assignment, snapshot: Snapshot | None) -> tuple[Bulletin, Snapshot]:
+        """Without a snapshot, it makes the island's first state."""
+        epoch, arrivals = assignment
+        if snapshot is None:
+            with _locating_errors(f"while starting island {epoch.island}"):
+                return self.describe(Snapshot(self.search.start(epoch.seed, epoch.island), frozenset()), epoch)
+        with _locating_errors(f"on island {epoch.island} in generations {epoch.start + 1} to {epoch.stop}"):
+            return self.describe(snapshot._replace(state=self.search.advance(snapshot.state, epoch, arrivals)), epoch)
 
-    def start(self, search: Search[Any, Any], seed: int, islands: range) -> list[Snapshot]:
-        """Forgets any earlier search, and makes the first states of these islands."""
-        self._search, self._states = search, {}
-        snapshots = []
-        for island in islands:
-            with _locating_errors(f"while starting island {island}"):
-                snapshots.append(self._keep(island, search.start(seed, island)))
-        return snapshots
-
-    def advance(self, assignments: Sequence[Assignment]) -> list[Snapshot]:
-        """Evolves each assigned island through its epoch."""
-        snapshots = []
-        for epoch, arrivals in assignments:
-            with _locating_errors(f"on island {epoch.island} in generations {epoch.start + 1} to {epoch.stop}"):
-                state = self._search.advance(self._states[epoch.island], epoch, arrivals)
-                snapshots.append(self._keep(epoch.island, state))
-        return snapshots
-
-    def _keep(self, island: int, state: Any) -> Snapshot:
-        self._states[island] = state
-        return Snapshot(state, tuple(self._search.front(state)))
+    def describe(self, snapshot: Snapshot, epoch: Epoch) -> tuple[Bulletin, Snapshot]:
+        """Of an island that has just finished the epoch."""
+        front, settings = tuple(self.search.front(snapshot.state)), self.settings
+        identities = [(elite.key, elite.objectives) for elite in front]
+        bulletin = Bulletin(
+            front_size=len(front),
+            best_error=min((elite.objectives[0] for elite in front), default=math.inf),
+            newcomers=[elite for elite, each in zip(front, identities, strict=True) if each not in snapshot.reported],
+            emigrants=choose_emigrants(front, settings, epoch.island, epoch.stop) if settings.migrates else [],
+        )
+        return bulletin, Snapshot(snapshot.state, frozenset(identities))
 
 
 @contextmanager

@@ -1,28 +1,22 @@
 """The epoch loop: evolve, merge, migrate, until a reason to stop."""
 
-import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Literal
 
-from islands.core.search import Candidate, Epoch, Genome, Search, State
+from islands.core.search import Candidate, Genome, Search, State
 from islands.runner.archive import Archive
-from islands.runner.backends import Backend
-from islands.runner.migration import MigrationRow, migrate
+from islands.runner.checkpoint import Checkpoint, Keeper
+from islands.runner.host import IslandHost
+from islands.runner.ledger import HistoryRow, Ledger
+from islands.runner.migration import MigrationRow
+from islands.runner.schedule import Schedule
 from islands.runner.settings import RunSettings
+from islands.runner.signals import SignalGuard
+from islands.runner.tasks import Backend
 
-StopReason = Literal["generations", "stagnation", "target", "time"]
-
-
-@dataclass(frozen=True, slots=True)
-class HistoryRow:
-    """One island's front after a generation. An empty front has an infinite error."""
-
-    generation: int
-    island: int
-    front_size: int
-    best_error: float
+StopReason = Literal["generations", "stagnation", "target", "time", "interrupt"]
 
 
 @dataclass(frozen=True)
@@ -50,49 +44,48 @@ def run_search(
     settings: RunSettings,
     backend: Backend,
     on_epoch: Callable[[Progress[Genome]], None] | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> RunResult[Genome]:
-    """Evolves the islands of a search. `on_epoch` is called at generation 0 and after each epoch."""
-    began = time.monotonic()
-    archive: Archive[Genome] = Archive(settings.archive_size)
-    history: list[HistoryRow] = []
-    migrations: list[MigrationRow] = []
-    generation = improved_at = 0
-    snapshots = backend.start(search, settings.seed, range(settings.islands))
-    while True:
-        fronts = [snapshot.front for snapshot in snapshots]
-        if archive.merge(fronts):
-            improved_at = generation
-        history += (
-            HistoryRow(generation, island, len(front), _best_error(front)) for island, front in enumerate(fronts)
-        )
-        if on_epoch is not None:
-            on_epoch(Progress(generation, settings.generation_limit, archive.candidates))
-        error, seconds = _best_error(archive.candidates[:1]), time.monotonic() - began
-        if reason := _stop_reason(settings, generation, improved_at, error, seconds):
-            return RunResult(archive.candidates, generation, reason, history, migrations)
+    """Evolves the islands of a search, from its checkpoint if it has one.
 
-        arrivals: list[list[Candidate[Genome]]] = [[] for _ in fronts]
-        if generation > 0:
-            arrivals, rows = migrate(fronts, settings, generation)
-            migrations += rows
-        stop = min(generation + settings.migration_interval, settings.generation_limit)
-        epochs = (Epoch(settings.seed, island, generation, stop, settings.replace) for island in range(len(fronts)))
-        snapshots = backend.advance(list(zip(epochs, arrivals, strict=True)))
-        generation = stop
+    `on_epoch` is called at the first generation and after each epoch.
+    """
+    began, host = time.monotonic(), IslandHost(search, settings)
+    keeper = Keeper(checkpoint, host)
+    ledger = keeper.restore() or Ledger(Archive(settings.archive_size))
+    backend.begin(host, settings.islands)
+    schedule = Schedule(settings, backend, ledger.generation, ledger.outcomes)
+    # Signals wait while the ledger changes or is saved, so that it is whole however the run ends.
+    with SignalGuard() as signals:
+        try:
+            while True:
+                with signals.released():
+                    if ledger.outcomes:
+                        if on_epoch is not None:
+                            on_epoch(Progress(ledger.generation, settings.generation_limit, ledger.archive.candidates))
+                        reason = _stop_reason(settings, ledger, time.monotonic() - began)
+                        if reason := reason or ("interrupt" if checkpoint and checkpoint.halts else None):
+                            break
+                    generation, outcomes = schedule.next_stage()
+                # A longer run wouldn't pause after a part of an epoch, so an extension starts before that part.
+                whole = generation % settings.migration_interval == 0
+                if not whole:
+                    keeper.flush()
+                ledger.enter(generation, outcomes, settings)
+                if whole:
+                    keeper.offer(ledger)
+        finally:
+            keeper.flush()
+    return RunResult(ledger.archive.candidates, ledger.generation, reason, ledger.history, ledger.migrations)
 
 
-def _best_error(front: Sequence[Candidate[Genome]]) -> float:
-    return min((elite.objectives[0] for elite in front), default=math.inf)
-
-
-def _stop_reason(
-    settings: RunSettings, generation: int, improved_at: int, error: float, seconds: float
-) -> StopReason | None:
-    if settings.target_error is not None and error <= settings.target_error:
+def _stop_reason(settings: RunSettings, ledger: Ledger, seconds: float) -> StopReason | None:
+    best = ledger.archive.candidates[:1]
+    if settings.target_error is not None and best and best[0].objectives[0] <= settings.target_error:
         return "target"
-    if generation >= settings.generation_limit:
+    if ledger.generation >= settings.generation_limit:
         return "generations"
-    if settings.generations is None and generation - improved_at >= settings.stagnation:
+    if settings.generations is None and ledger.generation - ledger.improved_at >= settings.stagnation:
         return "stagnation"
     # Last, because it is the one reason that a repeat of the run may not share.
     if settings.time_limit is not None and seconds >= settings.time_limit:

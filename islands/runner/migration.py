@@ -7,7 +7,7 @@ from islands.core.pareto import in_order, points_of, thin
 from islands.core.search import Candidate, Genome
 from islands.runner.settings import RunSettings
 from islands.runner.streams import Purpose, stream
-from islands.runner.topology import parse_edges, topology_edges
+from islands.runner.topology import Edge, parse_edges, topology_edges
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,24 +21,13 @@ class MigrationRow:
     objectives: tuple[float, ...]
 
 
-def migrate(
-    fronts: Sequence[Sequence[Candidate[Genome]]], settings: RunSettings, generation: int
-) -> tuple[list[list[Candidate[Genome]]], list[MigrationRow]]:
-    """Each island's arrivals, in the order of their sources, and the rows that log them."""
+def edges_after(settings: RunSettings, generation: int) -> list[Edge]:
+    """The sorted edges along which elites travel after a generation. None do before the first epoch."""
+    if generation == 0 or not settings.migrates:
+        return []
     if settings.edges is None:
-        edges = topology_edges(settings.topology, settings.islands, settings.seed, generation)
-    else:
-        edges = parse_edges(settings.edges, settings.islands)
-    emigrants: dict[int, list[Candidate[Genome]]] = {}
-    arrivals: list[list[Candidate[Genome]]] = [[] for _ in fronts]
-    rows: list[MigrationRow] = []
-    for source, destination in edges:
-        if source not in emigrants:
-            emigrants[source] = choose_emigrants(fronts[source], settings, source, generation)
-        for elite in emigrants[source]:
-            arrivals[destination].append(elite)
-            rows.append(MigrationRow(generation, source, destination, elite.key, elite.objectives))
-    return arrivals, rows
+        return topology_edges(settings.topology, settings.islands, settings.seed, generation)
+    return parse_edges(settings.edges, settings.islands)
 
 
 def choose_emigrants(

@@ -1,8 +1,9 @@
 """How a run is laid out, and when it stops."""
 
+import re
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from islands.core.search import Replacement
 from islands.core.settings import Settings
@@ -14,9 +15,31 @@ MAX_GENERATIONS = 10**9
 MAX_WORKERS = 4096
 # Every arrival becomes a row of the migration log.
 MAX_ARRIVALS = 250_000
+PATIENCE_SECONDS = 30.0
 
 
-class RunSettings(Settings):
+class Placement(Settings):
+    """Where the work runs. None of this changes a result."""
+
+    workers: int | None = Field(default=None, ge=1, le=MAX_WORKERS)
+    """Worker processes: 1 runs in process, more start a private local Ray. On a cluster, the most to use."""
+
+    address: str | None = Field(default=None, exclude=True)
+    """Run on the Ray cluster whose head is at HOST:PORT, or on the one that `auto` finds."""
+
+    patience: float = Field(default=PATIENCE_SECONDS, ge=1, le=1e6)
+    """Seconds to wait for a worker that neither answers nor computes, or for a cluster's first free CPU."""
+
+    @field_validator("address")
+    @classmethod
+    def _check_address(cls, address: str | None) -> str | None:
+        match = re.fullmatch(r"([\w-]{1,63}(\.[\w-]{1,63})*|\[[0-9a-fA-F:]+\]):([0-9]{1,5})", address or "", re.ASCII)
+        if address not in (None, "auto") and not (match and 0 < int(match[3]) < 2**16):
+            raise ValueError("give HOST:PORT of the cluster's head, such as 10.0.0.5:6379, or auto")
+        return address
+
+
+class RunSettings(Placement):
     """The settings that every search shares."""
 
     seed: int = Field(default=0, ge=0, le=2**63 - 1)
@@ -61,8 +84,9 @@ class RunSettings(Settings):
     archive_size: int = Field(default=400, ge=2, le=100_000)
     """The most candidates that the archive keeps."""
 
-    workers: int | None = Field(default=None, ge=1, le=MAX_WORKERS)
-    """Worker processes: 1 runs in process, more start a private local Ray."""
+    @property
+    def migrates(self) -> bool:
+        return self.topology != "none" and self.islands > 1 and self.migrants > 0
 
     @property
     def generation_limit(self) -> int:

@@ -12,7 +12,7 @@ from islands.io.run_folder import claim_run_folder
 HOLD_WHILE_WRITING = """
 import sys
 from pathlib import Path
-from islands.io.atomic import atomic_file
+from islands.core.atomic import atomic_file
 from islands.io.run_folder import claim_run_folder
 with claim_run_folder(Path(sys.argv[1])) as folder, atomic_file(folder.path / "model.json"):
     print("claimed", flush=True)

@@ -7,7 +7,8 @@ from islands.core.errors import InputError, IslandsError
 from islands.core.search import Epoch
 from islands.runner import loop
 from islands.runner.backends import open_backend
-from islands.runner.loop import HistoryRow, run_search
+from islands.runner.ledger import HistoryRow
+from islands.runner.loop import run_search
 from islands.runner.settings import RunSettings
 from tests.runner.toys import MARK, Failing, Marked, Scripted, TwoWells, outcome
 

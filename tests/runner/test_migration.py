@@ -2,8 +2,9 @@ from collections import Counter
 
 import pytest
 
+from islands import optimise
 from islands.core.search import Candidate
-from islands.runner.migration import choose_emigrants, migrate
+from islands.runner.migration import choose_emigrants
 from islands.runner.settings import RunSettings
 from islands.runner.topology import topology_edges
 
@@ -64,9 +65,21 @@ def test_random_emigrants_are_distinct_uniform_and_repeatable(varied):
 
 
 def test_arrivals_come_in_source_order_and_match_the_log():
-    settings = RunSettings(islands=3, edges="2>0, 1>0")
-    arrivals, rows = migrate([FRONT[:2], FRONT[2:4], FRONT[4:]], settings, 30)
-    assert [[elite.genome for elite in island] for island in arrivals] == [[0, 20, 2, 19], [], []]
+    received = {}
+
+    class Listening:
+        def start(self, seed, island):
+            return FRONT[2 * island : 2 * island + 2]
+
+        def advance(self, state, epoch, arrivals):
+            received[epoch.island, epoch.start] = [elite.genome for elite in arrivals]
+            return state
+
+        def front(self, state):
+            return state
+
+    rows = optimise(Listening(), RunSettings(islands=3, edges="2>0, 1>0", generations=20)).migrations
+    assert {place: genomes for place, genomes in received.items() if genomes} == {(0, 10): [0, 20, 2, 19]}
     assert [(row.generation, row.source, row.destination, row.key, row.objectives) for row in rows] == [
-        (30, source, 0, bytes([x]), (x, 20 - x)) for source, x in [(1, 0), (1, 20), (2, 2), (2, 19)]
+        (10, source, 0, bytes([x]), (x, 20 - x)) for source, x in [(1, 0), (1, 20), (2, 2), (2, 19)]
     ]

@@ -159,13 +159,24 @@ def test_a_run_beside_another_ray_is_private_quiet_and_tidy(launch, tmp_path):
     assert neighbour.finish() == 0
 
 
-def test_nothing_leaves_loopback_even_if_ray_was_imported_first_and_starts_twice(launch, tmp_path):
-    trace = tmp_path / "trace"
+def tracing(trace):
     calls = "trace=connect,sendto,sendmsg,sendmmsg"
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-s", "0", "-e", calls, "-o", str(trace)]
     if not shutil.which("strace") or subprocess.run([*strace, "true"], capture_output=True).returncode:
         pytest.skip("strace is absent, or may not trace here")
-    program = launch("after_import_then_again_with_an_error", {"RAY_AUTH_MODE": "disabled"}, strace)
+    return strace
+
+
+def assert_only_loopback(trace):
+    sent = trace.read_text()
+    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', sent))
+    assert addresses and all(map(is_loopback, addresses)), addresses
+    assert "htons(53)" not in sent  # a resolver on loopback would pass the question on
+
+
+def test_nothing_leaves_loopback_even_if_ray_was_imported_first_and_starts_twice(launch, tmp_path):
+    trace = tmp_path / "trace"
+    program = launch("after_import_then_again_with_an_error", {"RAY_AUTH_MODE": "disabled"}, tracing(trace))
     program.read()
     assert_private(program)
     program.go_on()
@@ -176,11 +187,7 @@ def test_nothing_leaves_loopback_even_if_ray_was_imported_first_and_starts_twice
     assert program.read() == {"done": True}
     assert program.survivors() == program.files() == []
     assert (program.finish(), program.stderr) == (0, "")
-
-    sent = trace.read_text()
-    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', sent))
-    assert addresses and all(map(is_loopback, addresses)), addresses
-    assert "htons(53)" not in sent  # a resolver on loopback would pass the question on
+    assert_only_loopback(trace)
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,29 @@
 """Runs on real Ray. The tests share one back end, as the searches of one fit do."""
 
 import os
+import signal
 import sys
 import threading
+import time
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 
+from islands import optimise
 from islands.core.errors import InputError, IslandsError
 from islands.runner.backends import open_backend
 from islands.runner.loop import run_search
 from islands.runner.settings import RunSettings
 from tests.runner.toys import MARK, Failing, Marked, Probe, TwoWells, outcome
 
+PATIENCE = 2
+
 
 @pytest.fixture(scope="module")
 def backend():
-    with open_backend(3) as backend:
+    with open_backend(3, patience=PATIENCE) as backend:
         yield backend
 
 
@@ -49,23 +56,77 @@ def test_a_marked_candidate_crosses_workers_on_time_and_is_logged(backend):
     assert logged == [(10, 0, 3), (20, 0, 3), (20, 3, 1)]
 
 
-def test_the_same_workers_share_the_islands_of_every_run(backend):
-    hosts = probe(backend, os.getpid, 6)
-    assert sorted(hosts.count(host) for host in set(hosts)) == [2, 2, 2]
-    assert os.getpid() not in hosts
-    assert set(probe(backend, os.getpid, 3)) == set(hosts)
+def test_the_same_workers_serve_every_run(backend):
+    def slow_pid():
+        time.sleep(0.05)
+        return os.getpid()
+
+    while backend.workers < 3:
+        probe(backend, slow_pid, 6)
+    hosts = set(probe(backend, slow_pid, 6))
+    assert len(hosts) == 3 and os.getpid() not in hosts
+    assert set(probe(backend, slow_pid, 3)) == hosts
 
 
-def test_the_search_is_sent_to_each_worker_once(backend, tmp_path):
+def test_the_search_is_sent_to_each_worker_once_and_states_stay_there(backend, tmp_path):
     log = tmp_path / "unpickled"
 
-    class Counted(TwoWells):
-        def __setstate__(self, state):
-            with log.open("a") as file:
-                file.write("x")
+    def note(kind):
+        with log.open("a") as file:
+            print(kind, os.getpid(), file=file)
 
-    run_search(Counted(), RunSettings(islands=6, generations=50), backend)
-    assert log.read_text() == "xxx"
+    class State:
+        def __reduce__(self):
+            return note, ("state",)
+
+    class Counted(Probe):
+        def __setstate__(self, state):
+            note("search")
+
+        def start(self, seed, island):
+            return State()
+
+        def front(self, state):
+            return []
+
+    run_search(Counted(None), RunSettings(islands=3, generations=500), backend)
+    lines = [line for line in log.read_text().splitlines() if line.startswith("search")]
+    assert 0 < len(lines) == len(set(lines))
+    assert log.read_text().count("state") < 10
+
+
+def test_workers_that_die_or_stall_now_and_then_change_nothing(backend, tmp_path, caplog):
+    class Unlucky(TwoWells):
+        def advance(self, state, epoch, arrivals):
+            mishap = {(1, 10): signal.SIGKILL, (3, 30): signal.SIGSTOP}.get((epoch.island, epoch.start))
+            if mishap and not (tmp_path / mishap.name).exists():
+                (tmp_path / mishap.name).write_text(str(os.getpid()))
+                os.kill(os.getpid(), mishap)
+            return super().advance(state, epoch, arrivals)
+
+    settings = RunSettings(generations=50)
+    assert outcome(run_search(Unlucky(), settings, backend)) == outcome(optimise(TwoWells(), settings))
+    died, stalled = caplog.messages
+    assert "died" in died and "stalled" in stalled
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(int((tmp_path / "SIGSTOP").read_text())).wait(20)
+
+
+def test_long_work_is_no_stall_but_a_long_wait_is(backend, tmp_path, caplog):
+    def compute():
+        began = time.monotonic()
+        while time.monotonic() - began < 2 * PATIENCE:
+            pass
+
+    def wait_once():
+        if not (tmp_path / "waited").exists():
+            (tmp_path / "waited").touch()
+            time.sleep(600)
+
+    run_search(Probe(compute), RunSettings(islands=1, target_error=0), backend)
+    assert caplog.messages == []
+    probe(backend, wait_once, 1)
+    assert "stalled" in caplog.text
 
 
 def test_workers_are_single_threaded(backend):
@@ -95,7 +156,7 @@ def test_large_states_come_back_whole(backend):
     [
         (Failing(how="input"), InputError, r"^too few rows$"),
         (Failing(), IslandsError, r"island 1 in generations 11 to 20: ZeroDivisionError: no luck$"),
-        (Failing(how="death"), IslandsError, "a worker process died"),
+        (Failing(how="death"), IslandsError, "4 workers in turn died on the same work"),
         (Probe(threading.Lock()), IslandsError, "cannot be pickled"),
     ],
 )
@@ -109,8 +170,8 @@ def test_a_failure_is_one_line_and_the_back_end_serves_on(backend, search, kind,
 
 
 def test_start_up_has_a_timeout(backend, monkeypatch):
-    monkeypatch.setattr("islands.runner.ray_backend.actors.START_TIMEOUT_SECONDS", 0.001)
-    with open_backend(2) as second, pytest.raises(IslandsError, match="did not start within"):
+    monkeypatch.setattr("islands.runner.ray_backend.crew.START_SECONDS", -30)
+    with open_backend(2) as second, pytest.raises(IslandsError, match="no worker started within"):
         run_search(TwoWells(), RunSettings(), second)
 
 

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from islands.runner.ray_backend.signals import SignalGuard
+from islands.runner.signals import SignalGuard
 
 
 @pytest.fixture(autouse=True)

@@ -1,35 +1,52 @@
-"""Chooses the Ray to run on: the caller's if it is up, and otherwise a private one."""
+"""Chooses the Ray to run on: the caller's if it is up, the cluster at an address, or else a private one."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from islands.core.errors import InputError
 from islands.runner.cores import available_cores
-from islands.runner.ray_backend.environment import SINGLE_THREADED, private_environment
+from islands.runner.ray_backend.environment import attaching_environment, private_environment
+from islands.runner.ray_backend.head import HeadWatch
+from islands.runner.settings import MAX_WORKERS, Placement
 
 if TYPE_CHECKING:
-    from islands.runner.ray_backend.actors import RayBackend
+    from islands.runner.ray_backend.pool import RayBackend
 
 # Further processes on one machine cost memory and start-up time, and gain nothing.
 _MAX_WORKERS_PER_CORE = 4
 
 
 @contextmanager
-def open_ray_backend(workers: int) -> Iterator["RayBackend"]:
-    """A back end of at most `workers` actors. Only what it started is ended afterwards."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        from islands.runner.ray_backend.actors import RayBackend
+def open_ray_backend(placement: Placement) -> Iterator["RayBackend"]:
+    """Only what it started is ended afterwards."""
+    address, workers = placement.address, placement.workers or MAX_WORKERS
+    with attaching_environment() if address else private_environment():  # Ray reads some variables on import
+        import ray
 
-        with closing(RayBackend(workers, runtime_env={"env_vars": SINGLE_THREADED})) as backend:
-            yield backend
-        return
-
-    with private_environment():  # Ray reads some variables when it is imported
-        from islands.runner.ray_backend.actors import RayBackend
+        from islands.runner.ray_backend.attached import attached_ray
+        from islands.runner.ray_backend.crew import Crew
+        from islands.runner.ray_backend.pool import RayBackend
         from islands.runner.ray_backend.private import private_ray
+        from islands.runner.ray_backend.shipping import Shipping
 
-    cores = available_cores()
-    backend = RayBackend(min(workers, _MAX_WORKERS_PER_CORE * cores))
-    with private_ray(cpus=min(workers, cores)), closing(backend):
-        yield backend
+    with ExitStack() as stack:
+        if callers := ray.is_initialized():
+            if address not in (None, "auto") and address != (joined := ray.get_runtime_context().gcs_address):
+                raise InputError(f"this process has joined the Ray at {joined}, not {address}; give address='auto'")
+        elif address:
+            stack.enter_context(attached_ray(address))
+        else:
+            cores = available_cores()
+            stack.enter_context(private_ray(cpus=min(workers, cores)))
+            workers = min(workers, _MAX_WORKERS_PER_CORE * cores)
+        # The caller's connection may lead through a proxy, and is the caller's to watch.
+        watch = None if callers else HeadWatch(ray.get_runtime_context().gcs_address, placement.patience)
+        crew = Crew(placement.patience, bool(address), watch.check if watch else lambda: None)
+        backend = RayBackend(crew, Shipping(to_other_machines=callers or bool(address)), workers)
+        try:
+            yield backend
+        finally:
+            backend.close()
+            if callers and ray.is_initialized():  # otherwise the actors end with our connection
+                crew.dismiss()

@@ -1,8 +1,8 @@
-"""The environment variables under which a private Ray is imported and started."""
+"""The environment variables under which Ray is imported and started."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 # Workers already fill the cores, and a threaded sum may round differently.
 SINGLE_THREADED = {
@@ -13,12 +13,14 @@ SINGLE_THREADED = {
     "VECLIB_MAXIMUM_THREADS": "1",
 }
 
-_PRIVATE = {
-    "RAY_AUTH_MODE": "token",
+_ALWAYS = {
     # Ray's native handler would answer SIGTERM with a stack dump and an abort.
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
     # Under `uv run`, Ray would copy the working folder and build an environment for the workers.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
+_PRIVATE = {
+    "RAY_AUTH_MODE": "token",
     # Despite its name, this keeps Ray on loopback on Linux too.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -27,15 +29,23 @@ _PRIVATE = {
 }
 
 
+def private_environment(**variables: str) -> AbstractContextManager[None]:
+    """The user's own RAY_ variables are meant for a cluster, and may point at it."""
+    return _changed(_ALWAYS | _PRIVATE | variables, [name for name in os.environ if name.startswith("RAY_")])
+
+
+def attaching_environment(**variables: str) -> AbstractContextManager[None]:
+    return _changed(_ALWAYS | variables, [])
+
+
 @contextmanager
-def private_environment(**variables: str) -> Iterator[None]:
-    """Sets the private Ray's variables and these. Afterwards it undoes every change, Ray's own too."""
+def _changed(variables: dict[str, str], removed: list[str]) -> Iterator[None]:
+    """Afterwards it undoes every change, Ray's own too."""
     before = dict(os.environ)
     try:
-        for name in before:
-            if name.startswith("RAY_"):  # meant for the user's cluster, and may point at it
-                del os.environ[name]
-        os.environ.update(_PRIVATE | variables)
+        for name in removed:
+            del os.environ[name]
+        os.environ.update(variables)
         yield
     finally:
         for name in os.environ.keys() - before.keys():

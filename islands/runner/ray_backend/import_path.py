@@ -1,4 +1,4 @@
-"""Makes the workers of a private Ray import the modules that this process does."""
+"""Where workers import from. Ray's own choice puts the working folder first, whatever it holds."""
 
 import os
 import sys
@@ -8,12 +8,20 @@ from ray.job_config import JobConfig
 
 
 class SameImportPath(JobConfig):
-    """Gives workers our import path. Ray's own choice puts the working folder first, whatever it holds."""
+    """The workers of a private Ray import the modules that this process does."""
 
     def _serialize(self) -> str:
         # Ray has added its folders by now. A worker inserts each entry at the front, hence the reversal.
         folders = sorted((Path(entry).resolve() for entry in sys.path), key=_shadows_package)
         self._py_driver_sys_path = [str(folder) for folder in reversed(folders)]
+        return super()._serialize()
+
+
+class OwnImportPath(JobConfig):
+    """The workers of a cluster import what their node has installed."""
+
+    def _serialize(self) -> str:
+        self._py_driver_sys_path = []
         return super()._serialize()
 
 

@@ -1,5 +1,12 @@
-"""Ends the processes that outlive `ray.shutdown`: busy workers, agents, and those of a failed start."""
+"""Removes what outlives a private Ray: busy workers, agents, the processes of a failed start, and its folder.
 
+As a program, it waits for the driver's end and does so then, which covers SIGKILL. It imports nothing of ours.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,22 +18,45 @@ _PATIENCE_SECONDS = 5.0
 
 
 @contextmanager
-def ending_leftovers(folder: Path) -> Iterator[None]:
-    """Notes our descendants that belong to the Ray in `folder`, and kills those that survive the block."""
-    # Noted first, because a worker stops being our descendant when its raylet ends.
-    processes: list[psutil.Process] = []
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if any(str(folder) in argument for argument in child.cmdline()):
-                processes += [child, *child.children(recursive=True)]
-    try:
-        yield
-    finally:
+def swept_afterwards(folder: Path) -> Iterator[None]:
+    # In its own session, so that a signal to the driver's group spares it.
+    command = [sys.executable, "-P", __file__, str(folder)]
+    nowhere = subprocess.DEVNULL
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, start_new_session=True
+    ) as heir:
+        try:
+            yield
+        finally:
+            _sweep(folder)
+            heir.kill()
+
+
+def _sweep(folder: Path) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while (processes := _processes_of(folder)) and time.monotonic() < deadline:
         for process in processes:
             with suppress(psutil.Error):
                 process.kill()
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        for process in processes:
-            with suppress(psutil.Error):
-                while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
-                    time.sleep(0.005)
+        time.sleep(0.01)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _processes_of(folder: Path) -> list[psutil.Process]:
+    """Each of Ray's processes names the folder among its arguments or, once it has renamed itself, logs there."""
+    found, inside = [], f"{folder}{os.sep}"
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            command = " ".join(process.cmdline())
+            if command.startswith("ray::"):
+                ours = any(Path(file.path).is_relative_to(folder.resolve()) for file in process.open_files())
+            else:
+                ours = inside in command and f"{os.sep}ray{os.sep}" in command
+            if ours:
+                found += [process, *process.children(recursive=True)]
+    return found
+
+
+if __name__ == "__main__":
+    sys.stdin.read()
+    _sweep(Path(sys.argv[1]))

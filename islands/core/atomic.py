@@ -1,5 +1,6 @@
 """Writing a file so that readers see the old one or the whole new one, never a part."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -33,9 +34,9 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(
-            f"cannot write {path}: {error.strerror or error}; choose an existing folder that you can write to"
-        ) from None
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cure = "free some space" if full else "choose an existing folder that you can write to"
+        raise InputError(f"cannot write {path}: {error.strerror or error}; {cure}") from None
 
 
 def write_text(path: Path, text: str) -> None:

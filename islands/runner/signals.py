@@ -1,4 +1,4 @@
-"""Lets Ctrl-C and SIGTERM end a run without cutting Ray's start or clean-up short."""
+"""Lets Ctrl-C and SIGTERM end a run without cutting a start, a save or a clean-up short."""
 
 import signal
 import threading
@@ -14,14 +14,15 @@ class SignalGuard:
     """Holds ending signals back until it is left, except inside `released()`.
 
     A signal goes to the handler it had before. One that would have killed the process outright
-    raises SystemExit with the shell's status for it, so that clean-up code runs.
+    raises SystemExit with the shell's status for it, so that clean-up code runs. Schedulers repeat
+    such a signal, so it counts only once.
     """
 
     def __init__(self) -> None:
         self._handlers: dict[int, Any] = {}
         self._held: list[int] = []
         self._holding = True
-        self._raised: BaseException | None = None
+        self._exiting = False
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():  # no other thread may set handlers
@@ -43,29 +44,22 @@ class SignalGuard:
             self._holding = False
             self._deliver_held()
             yield
-        except SystemExit:
-            # Inside `ray.get`, Ray swaps a handler's exception for a SystemExit with a status of its own.
-            if self._raised is not None and not isinstance(self._raised, KeyboardInterrupt):
-                raise self._raised from None
-            raise
         finally:
             self._holding = True
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
         if self._holding:
             self._held.append(number)
-            return
-        try:
+        else:
             self._deliver(number, frame)
-        except BaseException as raised:
-            self._raised = raised
-            raise
 
     def _deliver_held(self) -> None:
         while self._held:
             self._deliver(self._held.pop(0), None)
 
     def _deliver(self, number: int, frame: FrameType | None) -> None:
-        if self._handlers[number] is signal.SIG_DFL:
+        if self._handlers[number] is not signal.SIG_DFL:
+            self._handlers[number](number, frame)
+        elif not self._exiting:
+            self._exiting = True
             raise SystemExit(128 + number)
-        self._handlers[number](number, frame)

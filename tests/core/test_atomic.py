@@ -1,7 +1,7 @@
 import pytest
 
+from islands.core.atomic import atomic_file, write_text
 from islands.core.errors import InputError
-from islands.io.atomic import atomic_file, write_text
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

@@ -1,0 +1,125 @@
+"""A job in its folder: run.json describes it, and data.parquet is a copy of its records."""
+
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from islands.core.errors import InputError
+from islands.core.records import Record
+from islands.estimators.job import Job, Role, digest
+from islands.estimators.settings import FitSettings
+from islands.io.run_folder import RunFolder, read_parquet
+
+RUN_FILE, DATA_FILE = "run.json", "data.parquet"
+FORMAT, VERSION = "islands-run", 1
+_BREAKS = "islands.break"
+
+
+class RecordEntry(BaseModel):
+    role: Role
+    source: str
+    path: str | None
+    rows: int
+    sample_time: float | None
+    sha256: str
+
+
+class SearchEntry(BaseModel):
+    generations: int
+    stopped_by: str
+
+
+class Description(BaseModel):
+    format: Literal["islands-run"] = "islands-run"
+    version: int = VERSION
+    finished: bool = True
+    inputs: list[str]
+    outputs: list[str]
+    settings: dict[str, Any]
+    records: list[RecordEntry] = []
+    data: list[dict[str, int | bool | str]] = []
+    """Each gapless stretch that the fit read."""
+    searches: dict[str, SearchEntry] = {}
+    versions: dict[str, str]
+
+    def write(self, folder: RunFolder) -> None:
+        folder.write_text(RUN_FILE, json.dumps(self.model_dump(), indent=1, ensure_ascii=False) + "\n")
+
+
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {
+        name: version(name) for name in ("islands", "numpy", "numba", "ray")
+    }
+
+
+def describe(job: Job) -> Description:
+    entries = [
+        RecordEntry(
+            role=role,
+            source=record.source,
+            path=str(job.files[record.source].resolve()) if record.source in job.files else None,
+            rows=record.rows,
+            sample_time=record.sample_time,
+            sha256=digest(record, job.names),
+        )
+        for role, record in job.roles
+    ]
+    return Description(
+        finished=False,
+        inputs=list(job.inputs),
+        outputs=list(job.outputs),
+        settings=job.settings.model_dump(),
+        records=entries,
+        versions=library_versions(),
+    )
+
+
+def read_description(folder: Path) -> Description:
+    path = folder / RUN_FILE
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError:
+        raise InputError(f"{folder} holds no run; give the folder of a fit, or start the fit again") from None
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} describes no run; give the folder of a fit")
+    if document.get("version") != VERSION:
+        raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
+    try:
+        return Description.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+
+def write_records(job: Job, folder: RunFolder) -> None:
+    records = [record for _, record in job.roles]
+    columns = {name: np.concatenate([record.signals[name] for record in records]) for name in job.names}
+    breaks = np.concatenate([np.isin(np.arange(record.rows), record.breaks) for record in records])
+    folder.write_columns(DATA_FILE, columns | {_BREAKS: breaks})
+
+
+def read_job(folder: Path, description: Description) -> Job:
+    """With the folder's copy of the records."""
+    names, path = description.inputs + description.outputs, folder / DATA_FILE
+    if not path.exists():
+        raise InputError(f"{folder} holds no copy of its data; start the fit again")
+    table, start = read_parquet(path, [*names, _BREAKS]), 0
+    groups: dict[Role, list[Record]] = {"training": [], "prior": [], "test": []}
+    for entry in description.records:
+        part, start = table.slice(start, entry.rows), start + entry.rows
+        signals, breaks = {name: part[name].to_numpy() for name in names}, np.flatnonzero(part[_BREAKS].to_numpy())
+        groups[entry.role].append(Record(signals, entry.source, entry.sample_time, breaks))
+        if digest(groups[entry.role][-1], names) != entry.sha256:
+            raise InputError(f"{path} no longer holds the data of {entry.source}; restore it, or start a new run")
+    files = {entry.source: Path(entry.path) for entry in description.records if entry.path}
+    settings = FitSettings(**description.settings)
+    return Job(
+        groups["training"], description.inputs, description.outputs, settings, groups["prior"], groups["test"], files
+    )

@@ -1,0 +1,152 @@
+"""Fits that keep their state in a folder, and so outlast any interruption."""
+
+import logging
+import shlex
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from islands.core.errors import InputError, IslandsError
+from islands.core.records import Record
+from islands.estimators.job import Fit, Job, digest
+from islands.estimators.job_file import (
+    DATA_FILE,
+    RUN_FILE,
+    Description,
+    describe,
+    library_versions,
+    read_description,
+    read_job,
+    write_records,
+)
+from islands.estimators.runs import OnEpoch
+from islands.estimators.settings import FitSettings
+from islands.estimators.storage import save_fit
+from islands.io.run_folder import RunFolder, claim_run_folder
+from islands.io.tables import read_record
+from islands.runner.checkpoint import PATTERN, Checkpoint
+from islands.runner.loop import Progress
+from islands.runner.settings import PATIENCE_SECONDS, Placement
+from islands.runner.signals import SignalGuard
+
+_log = logging.getLogger(__name__)
+
+
+def identify(job: Job, out: str | PathLike[str], on_epoch: OnEpoch = lambda output, progress: None) -> Fit:
+    """Fit into a new or empty folder. If the same job was left unfinished there, it is continued."""
+    path, description = Path(out), describe(job)
+    with claim_run_folder(path, lambda entry: _is_unfinished(path)) as folder:
+        if _has_checkpoint(folder):
+            _require_same(read_description(path), description, path)
+        try:
+            description.write(folder)
+            write_records(job, folder)
+            return _carry_out(job, description, folder, on_epoch)
+        except IslandsError:
+            if not _has_checkpoint(folder):  # a mistake leaves nothing in the way of the next try
+                for name in (DATA_FILE, RUN_FILE):
+                    (path / name).unlink(missing_ok=True)
+            raise
+
+
+def resume(
+    folder: str | PathLike[str],
+    generations: int | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    patience: float = PATIENCE_SECONDS,
+    on_epoch: OnEpoch = lambda output, progress: None,
+) -> tuple[Job, Fit]:
+    """Continue the fit in a folder. `generations` is the new total, and may extend a finished fit."""
+    path = Path(folder)
+    read_description(path)  # before the claim, which would make the folder
+    with claim_run_folder(path, lambda entry: True) as held:
+        description = read_description(path)
+        job = read_job(path, description)
+        changes: dict[str, Any] = {"workers": workers, "address": address, "patience": patience}
+        if generations is not None:
+            changes |= {"generations": generations, "time_limit": None}
+        job = replace(job, settings=FitSettings(**(description.settings | changes)))
+        reached = max((search.generations for search in description.searches.values()), default=0)
+        if generations is not None and generations < reached:
+            raise InputError(f"{path} has {reached} generations already; --generations is the total, so give more")
+        _require_unchanged_files(job)
+        if description.versions != library_versions():
+            _log.warning("the run began with other library versions, so it may differ from an unbroken one")
+        description = description.model_copy(update={"settings": job.settings.model_dump(), "finished": False})
+        return job, _carry_out(job, description, held, on_epoch, recorded=False)
+
+
+def _carry_out(job: Job, description: Description, folder: RunFolder, on_epoch: OnEpoch, recorded: bool = True) -> Fit:
+    """Changed settings are recorded once the checkpoint has accepted them, at the first epoch."""
+    checkpoint = Checkpoint(folder.path, "search", job.fingerprint)
+
+    def record_and_report(output: str, progress: Progress[Any]) -> None:
+        nonlocal recorded
+        if not recorded:
+            description.write(folder)
+            recorded = True
+        on_epoch(output, progress)
+
+    with SignalGuard() as signals:
+        try:
+            with signals.released():
+                fit = job.fit(record_and_report, checkpoint)
+        except (KeyboardInterrupt, SystemExit):
+            if recorded and _has_checkpoint(folder):
+                _log.info("Stopping, and saving the best model so far")
+                alone = replace(job, settings=job.settings.model_copy(update={"workers": 1, "address": None}))
+                with signals.released():
+                    fit = alone.fit(checkpoint=replace(checkpoint, halts=True))
+                save_fit(fit, description, folder)
+            _log.info("To continue: islands resume %s", shlex.quote(str(folder.path)))
+            raise
+        save_fit(fit, description, folder)
+    return fit
+
+
+def _has_checkpoint(folder: RunFolder) -> bool:
+    return any(folder.path.glob(PATTERN))
+
+
+def _is_unfinished(path: Path) -> bool:
+    try:
+        return not read_description(path).finished
+    except InputError:
+        return False
+
+
+def _require_same(stored: Description, given: Description, path: Path) -> None:
+    def data(description: Description) -> object:
+        digests = [(entry.role, entry.sha256) for entry in description.records if entry.role != "test"]
+        return description.inputs, description.outputs, digests
+
+    names = (name for name in stored.settings if name not in Placement.model_fields)
+    changed = [
+        f"{name} = {stored.settings[name]!r}" for name in names if stored.settings[name] != given.settings.get(name)
+    ]
+    if changed or data(stored) != data(given):
+        raise InputError(
+            f"{path} holds an unfinished run with {', '.join(changed) or 'other data'}; "
+            "continue it with `islands resume`, or choose a new folder"
+        )
+
+
+def _require_unchanged_files(job: Job) -> None:
+    """A file that is gone is no obstacle, since the folder has a copy. One that differs means a mix-up."""
+    for record in (*job.records, *job.priors):
+        path = job.files.get(record.source)
+        if path and path.exists() and not _holds(path, record, job.names):
+            raise InputError(
+                f"{path} has changed since the run began; restore it, move it away to go on with the run's own copy, "
+                "or start a new run"
+            )
+
+
+def _holds(path: Path, record: Record, names: list[str]) -> bool:
+    try:
+        now = read_record(path, names)
+    except InputError:
+        return False
+    return now.rows == record.rows and digest(Record(now.signals, breaks=record.breaks), names) == digest(record, names)

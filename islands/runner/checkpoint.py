@@ -1,0 +1,167 @@
+"""A run's ledger on disk, from which it continues as if it had never stopped."""
+
+import gzip
+import logging
+import math
+import pickle
+import time
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from islands.core.atomic import atomic_file
+from islands.core.errors import InputError, IslandsError
+from islands.core.search import Candidate, Epoch
+from islands.runner.archive import Archive
+from islands.runner.codec import decode, encode
+from islands.runner.host import IslandHost, Snapshot
+from islands.runner.ledger import HistoryRow, Ledger
+from islands.runner.migration import MigrationRow
+from islands.runner.settings import Placement
+from islands.runner.tasks import Outcome, unpacked
+
+FORMAT, VERSION = "islands-checkpoint", 1
+PATTERN = "*.checkpoint"
+LEAST_PAUSE_SECONDS = 2.0
+_PAUSE_FACTOR = 60  # times the last save's duration, which bounds the cost however large the run is
+# These settings don't change what the islands hold at a given generation.
+_FREE_SETTINGS = {*Placement.model_fields, "generations", "time_limit"}
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Where one search is saved. Two files take turns, so that one is whole whatever happens to the other."""
+
+    folder: Path
+    name: str
+    fingerprint: str
+    """Of the search's data."""
+    halts: bool = False
+    """Return the run as it was saved, and write nothing."""
+
+    def part(self, name: object) -> "Checkpoint":
+        """For one of several searches."""
+        return replace(self, name=f"{self.name}-{name}")
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / PATTERN.replace("*", f"{self.name}-{turn}") for turn in "ab"]
+
+
+class Keeper:
+    """Saves a run as often as is cheap. Without a checkpoint it does nothing."""
+
+    def __init__(self, checkpoint: Checkpoint | None, host: IslandHost) -> None:
+        self._checkpoint, self._host = checkpoint, host
+        self._types: Mapping[str, type] | None = getattr(host.search, "stored_types", None)
+        self._files = checkpoint.files if checkpoint else []  # the one to write next comes first
+        self._unsaved: Ledger | None = None
+        self._due = -math.inf
+
+    def restore(self) -> Ledger | None:
+        present = [path for path in self._files if path.exists()]
+        documents = {path: document for path in present if (document := _read(path))}
+        if damaged := " and ".join(str(path) for path in present if path not in documents):
+            if not documents:
+                raise InputError(f"no checkpoint of this search is whole; delete {damaged} to start it again")
+            _log.warning("%s is damaged, so the run continues from the other checkpoint", damaged)
+        if not documents:
+            return None
+        newest = max(documents, key=lambda path: documents[path]["generation"])
+        self._files.sort(key=lambda path: path == newest)
+        self._check(documents[newest], newest)
+        return self._ledger(documents[newest])
+
+    def offer(self, ledger: Ledger) -> None:
+        self._unsaved = ledger
+        if time.monotonic() >= self._due:
+            self.flush()
+
+    def flush(self) -> None:
+        """A disk that is full is no reason to end a long run."""
+        ledger, self._unsaved = self._unsaved, None
+        if ledger is None or self._checkpoint is None or self._checkpoint.halts:
+            return
+        began = time.monotonic()
+        content = gzip.compress(msgpack.packb(self._document(ledger)), compresslevel=1, mtime=0)
+        try:
+            with atomic_file(self._files[0]) as file:
+                file.write(content)
+            self._files.reverse()
+        except InputError as error:
+            _log.warning("generation %d has no checkpoint: %s", ledger.generation, error)
+        ended = time.monotonic()
+        self._due = ended + max(LEAST_PAUSE_SECONDS, _PAUSE_FACTOR * (ended - began))
+
+    def _identity(self) -> dict[str, Any]:
+        assert self._checkpoint
+        return {
+            "data": self._checkpoint.fingerprint,
+            "settings": self._host.settings.model_dump(exclude=_FREE_SETTINGS),
+            "pickled": self._types is None,
+        }
+
+    def _check(self, document: dict[str, Any], path: Path) -> None:
+        if (document.get("format"), document.get("version")) != (FORMAT, VERSION):
+            raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
+        identity, limit = self._identity(), self._host.settings.generation_limit
+        for name, then in document["settings"].items():
+            if (now := identity["settings"].get(name)) != then:
+                raise InputError(f"{path} was saved with {name} = {then!r}, not {now!r}; undo that, or start a new run")
+        if (document["data"], document["pickled"]) != (identity["data"], identity["pickled"]):
+            raise InputError(f"{path} was saved with other data or another search; undo that, or start a new run")
+        if document["generation"] > limit:
+            raise InputError(f"{path} is already at generation {document['generation']}; ask for more than {limit}")
+
+    def _document(self, ledger: Ledger) -> dict[str, Any]:
+        archive = ledger.archive
+        states = [unpacked(outcome.memory).state for outcome in ledger.outcomes]
+        try:
+            encoded = encode([states, [elite.genome for elite in archive.candidates]], self._types)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise IslandsError(f"the search's states cannot be pickled for a checkpoint: {error}") from error
+        return {"format": FORMAT, "version": VERSION, **self._identity()} | {
+            "generation": ledger.generation,
+            "improved_at": ledger.improved_at,
+            "states_and_genomes": encoded,
+            "archive": [(elite.key, _floats(elite.objectives)) for elite in archive.candidates],
+            "milestones": None if archive.milestones is None else archive.milestones.tolist(),
+            "history": [(r.generation, r.island, r.front_size, float(r.best_error)) for r in ledger.history],
+            "migrations": [
+                (r.generation, r.source, r.destination, r.key, _floats(r.objectives)) for r in ledger.migrations
+            ],
+        }
+
+    def _ledger(self, document: dict[str, Any]) -> Ledger:
+        settings, generation = self._host.settings, document["generation"]
+        states, genomes = decode(document["states_and_genomes"], self._types)
+        archive: Archive[Any] = Archive(settings.archive_size)
+        archive.candidates = tuple(Candidate(k, o, g) for (k, o), g in zip(document["archive"], genomes, strict=True))
+        archive.milestones = document["milestones"] and np.array(document["milestones"])
+        outcomes = []
+        for island, state in enumerate(states):
+            epoch = Epoch(settings.seed, island, generation, generation)
+            outcomes.append(Outcome((generation, island), *self._host.describe(Snapshot(state, frozenset()), epoch)))
+        history = [HistoryRow(*row) for row in document["history"]]
+        migrations = [MigrationRow(*row) for row in document["migrations"]]
+        return Ledger(archive, generation, document["improved_at"], history, migrations, outcomes)
+
+
+def _floats(objectives: tuple[float, ...]) -> list[float]:
+    """A user's search may give NumPy's numbers."""
+    return list(map(float, objectives))
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    """None if it is damaged, which gzip's checksum shows."""
+    try:
+        return dict(msgpack.unpackb(gzip.decompress(path.read_bytes()), use_list=False))
+    except (OSError, EOFError, ValueError, TypeError, zlib.error):
+        return None

@@ -1,0 +1,98 @@
+"""The actor that runs tasks.
+
+It travels to a cluster by value and imports nothing of ours at first, so that it can report a node that lacks us.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+import time
+from contextlib import suppress
+from importlib import metadata, util
+from pathlib import Path
+from typing import Any
+
+# Those that decide a result, or the form in which it travels. Ray checks Python and itself.
+_LIBRARIES = ("numpy", "numba", "llvmlite", "moocore", "pydantic")
+_LEAST_LOAD = 0.03  # of a core; Ray's own threads take less
+
+
+def versions() -> dict[str, str]:
+    found = {}
+    for name in ("islands", *_LIBRARIES):
+        try:
+            found[name] = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            found[name] = "none"
+    # Two checkouts can share a version number.
+    package = util.find_spec("islands")
+    if package and package.origin:
+        sources = (path.read_text("utf-8") for path in sorted(Path(package.origin).parent.rglob("[!.]*.py")))
+        found["islands"] += f" with source {hashlib.sha256(''.join(sources).encode()).hexdigest()[:8]}"
+    return found
+
+
+def processor() -> str:
+    """As the compiler names it."""
+    with suppress(ImportError):
+        from llvmlite import binding
+
+        return str(binding.get_host_cpu_name())
+    return "unknown"
+
+
+class Worker:
+    """It answers in bytes. Arrays that Ray unpacked would be views of its object store, which results outlive."""
+
+    def __init__(self, variables: dict[str, str]) -> None:
+        os.environ.update(variables)
+        self._service: Any = None
+        self._memories: dict[int, Any] = {}
+        self._last_pulse = 0.0, 0.0
+
+    def introduce(self) -> tuple[str, dict[str, str], str]:
+        from ray.util import get_node_ip_address
+
+        find: Any = get_node_ip_address
+        return find(), versions(), processor()
+
+    def run(self, service: Any, departed: list[int], batch: bytes) -> tuple[float, list[tuple[bytes, bytes]]]:
+        """The seconds that the tasks took, and each one's (result, error) and memory. A service comes only once."""
+        from threadpoolctl import threadpool_limits
+
+        if service is not None:
+            self._service, self._memories = service, {}
+            threadpool_limits(1)
+        for line in departed:
+            self._memories.pop(line, None)
+        began = time.perf_counter()
+        replies = [self._run_one(*task) for task in pickle.loads(batch)]
+        return time.perf_counter() - began, replies
+
+    def pulse(self) -> bool:
+        """Whether it, or a program that it started, has computed since the last pulse. Called beside `run`."""
+        import psutil
+
+        own, seconds = psutil.Process(), 0.0
+        for process in [own, *own.children(recursive=True)]:
+            with suppress(psutil.Error):
+                seconds += sum(process.cpu_times()[:4])
+        (then, used), self._last_pulse = self._last_pulse, (time.monotonic(), seconds)
+        compiled = sys.modules.get("islands.core.compiled")
+        return seconds - used > _LEAST_LOAD * (time.monotonic() - then) or bool(getattr(compiled, "compiling", False))
+
+    def _run_one(self, argument: Any, line: int | None, stays: bool, memory: Any) -> tuple[bytes, bytes]:
+        from ray.cloudpickle import dumps  # unlike pickle, it carries the classes of a script or a notebook
+
+        from islands.core.errors import IslandsError
+        from islands.runner.tasks import unpacked
+
+        pack: Any = dumps
+        try:
+            result, memory = self._service.run(argument, self._memories[line or 0] if stays else unpacked(memory))
+        except IslandsError as error:
+            return pack((None, error)), b""
+        if line is not None:
+            self._memories[line] = memory
+        return pack((result, None)), pack(memory)
