@@ -4,6 +4,9 @@ import argparse
 import json
 import os
 import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,18 @@ def ask_peer(python: Path, script: str, **question: Any) -> Any:
         command, input=json.dumps(question), stdout=subprocess.PIPE, text=True, check=True, env=environment
     )
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def run_commands(*commands: list[Any]) -> float:
+    """Run `islands` with each list of arguments, all at once. Returns their mean seconds."""
+
+    def run(arguments: list[Any]) -> float:
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "islands", *arguments], check=True, capture_output=True)
+        return time.perf_counter() - began
+
+    with ThreadPoolExecutor(len(commands)) as pool:
+        return sum(pool.map(run, commands)) / len(commands)
 
 
 def pin_to_one_core() -> None:

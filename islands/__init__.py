@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from islands.estimators.storage import load_model as load_model
     from islands.estimators.storage import save_model as save_model
     from islands.io.tables import read_record as read_record
+    from islands.io.tables import write_csv as write_csv
     from islands.kernel.model import KernelModel as KernelModel
     from islands.narx.equation import Equation as Equation
     from islands.narx.equation import Factor as Factor
@@ -34,8 +35,14 @@ if TYPE_CHECKING:
     from islands.narx.equation import Term as Term
     from islands.narx.model import NarxModel as NarxModel
     from islands.nsga.search import Nsga2 as Nsga2
+    from islands.report.study_report import write_study_report as write_study_report
     from islands.runner.contract import check_search as check_search
     from islands.runner.settings import RunSettings as RunSettings
+    from islands.study.analysis import analyse as analyse
+    from islands.study.design import Run as Run
+    from islands.study.results import load_study as load_study
+    from islands.study.running import run_study as run_study
+    from islands.study.study_file import read_study as read_study
 
 _NAMES = {
     "core.errors": ["DivergenceError", "ExtrapolationWarning", "InputError", "IslandsError"],
@@ -49,13 +56,19 @@ _NAMES = {
     "estimators.runs": ["optimise"],
     "estimators.settings": ["FitSettings"],
     "estimators.storage": ["load_member", "load_model", "save_model"],
-    "io.tables": ["read_record"],
+    "io.tables": ["read_record", "write_csv"],
     "kernel.model": ["KernelModel"],
     "narx.equation": ["Equation", "Factor", "Series", "Term"],
     "narx.model": ["NarxModel"],
     "nsga.search": ["Nsga2"],
+    "report.study_report": ["write_study_report"],
     "runner.contract": ["check_search"],
     "runner.settings": ["RunSettings"],
+    "study.analysis": ["analyse"],
+    "study.design": ["Run"],
+    "study.results": ["load_study"],
+    "study.running": ["run_study"],
+    "study.study_file": ["read_study"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)

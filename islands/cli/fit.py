@@ -1,6 +1,5 @@
 """`islands fit`."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,9 @@ from cyclopts import Parameter
 from pydantic import BaseModel, create_model, model_validator
 
 from islands.core.errors import InputError
+from islands.core.settings import with_underscores
 from islands.estimators.settings import FitSettings
+from islands.io.toml_file import read_toml
 
 
 class _Unchecked(BaseModel):
@@ -54,7 +55,7 @@ def fit(
         A TOML file of settings. Flags override it.
     """
     given = {name: getattr(flags, name) for name in getattr(flags, "model_fields_set", ())}
-    settings = FitSettings(**(_read_config(config) | given))
+    settings = FitSettings(**(with_underscores(read_toml(config) if config else {}) | given))
     if not train:
         raise InputError("no training file is given; name one or more after `islands fit`")
     # Imported late, so that --help and mistakes in settings need no compiler.
@@ -71,15 +72,3 @@ def fit(
 
 def _split(names: str) -> list[str]:
     return [name.strip() for name in names.split(",") if name.strip()]
-
-
-def _read_config(path: Path | None) -> dict[str, Any]:
-    if path is None:
-        return {}
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"can't read the settings file {path}: {error.strerror}") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
-    return {key.replace("-", "_"): value for key, value in values.items()}

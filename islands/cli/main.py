@@ -13,6 +13,7 @@ from islands.cli.pick import pick
 from islands.cli.predict import predict
 from islands.cli.resume import resume
 from islands.cli.simulate import simulate
+from islands.cli.study import study
 from islands.core.errors import InputError, IslandsError
 
 app = App(
@@ -21,7 +22,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=(), negative_none=()),
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., None]] = [demo, fit, resume, pick, simulate, predict, export]
+_COMMANDS: list[Callable[..., None]] = [demo, fit, resume, pick, simulate, predict, export, study]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 

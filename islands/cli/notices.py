@@ -1,8 +1,10 @@
 """Progress and warnings, on standard error."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from datetime import timedelta
 from typing import Any
 
 from rich import progress as bars
@@ -11,7 +13,7 @@ from rich.console import Console
 from islands.core.compiled import on_first_compile
 from islands.runner.loop import Progress
 
-_LINES_PER_RUN = 5
+_LINES_PER_RUN, _LINES_PER_STUDY = 5, 20
 
 
 def say(message: str) -> None:
@@ -24,23 +26,49 @@ def compile_notice() -> AbstractContextManager[None]:
 
 @contextmanager
 def search_progress() -> Iterator[Callable[[str, Progress[Any]], None]]:
-    """A bar for each search on a terminal, and a few plain lines elsewhere."""
+    with _display(_LINES_PER_RUN) as update:
+
+        def show(search: str, state: Progress[Any]) -> None:
+            text = f"{search}: generation {state.generation} of {state.generation_limit}"
+            if state.archive:
+                text += f", least error {state.archive[0].objectives[0]:.4g}"
+            update(search, text, state.generation, state.generation_limit)
+
+        yield show
+
+
+@contextmanager
+def study_progress() -> Iterator[Callable[[int, int], None]]:
+    first: list[tuple[float, int]] = []  # the first runs also waited for the workers' start
+    with _display(_LINES_PER_STUDY) as update:
+
+        def show(done: int, missing: int) -> None:
+            text = f"{done:,} of {missing:,} runs"
+            if first and done < missing:
+                pace = (time.monotonic() - first[0][0]) / (done - first[0][1])
+                text += f", about {timedelta(seconds=round(pace * (missing - done)))} left"
+            elif done:
+                first.append((time.monotonic(), done))
+            update("study", text, done, missing)
+
+        yield show
+
+
+@contextmanager
+def _display(lines: int) -> Iterator[Callable[[str, str, int, int], None]]:
+    """A bar for each name on a terminal, and that many plain lines elsewhere."""
     console = Console(stderr=True)
     columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TimeElapsedColumn()
     tasks: dict[str, bars.TaskID] = {}
     printed: set[tuple[str, int]] = set()
     with bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as display:
 
-        def show(search: str, state: Progress[Any]) -> None:
-            text = f"{search}: generation {state.generation} of {state.generation_limit}"
-            if state.archive:
-                text += f", least error {state.archive[0].objectives[0]:.4g}"
-            if search not in tasks:
-                tasks[search] = display.add_task(text, total=state.generation_limit)
-            display.update(tasks[search], description=text, completed=state.generation)
-            stage = search, _LINES_PER_RUN * state.generation // state.generation_limit
-            if not console.is_terminal and stage not in printed:
+        def update(name: str, text: str, done: int, total: int) -> None:
+            if name not in tasks:
+                tasks[name] = display.add_task(text, total=total)
+            display.update(tasks[name], description=text, completed=done)
+            if not console.is_terminal and (stage := (name, lines * done // total)) not in printed:
                 printed.add(stage)
                 say(text)
 
-        yield show
+        yield update

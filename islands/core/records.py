@@ -42,6 +42,13 @@ class Record:
         """A new array of shape (names, rows)."""
         return np.array([self._signal(name) for name in names]).reshape(len(names), self.rows)
 
+    def after(self, rows: int) -> "Record":
+        """Without its first rows."""
+        if rows <= 0:
+            return self
+        signals = {name: signal[rows:] for name, signal in self.signals.items()}
+        return Record(signals, self.source, self.sample_time, self.breaks[self.breaks > rows] - rows)
+
     def spans(self, names: Sequence[str]) -> list[tuple[int, int]]:
         """The (start, stop) of each stretch of rows in which these signals have no gap and no break."""
         complete, spans = np.ones(self.rows, bool), list[tuple[int, int]]()

@@ -13,6 +13,7 @@ from islands.core.errors import InputError
 from islands.core.records import Record
 from islands.estimators.job import Job, Role, digest
 from islands.estimators.settings import FitSettings
+from islands.io.documents import read_document
 from islands.io.run_folder import RunFolder, read_parquet
 
 RUN_FILE, DATA_FILE = "run.json", "data.parquet"
@@ -81,16 +82,7 @@ def describe(job: Job) -> Description:
 
 def read_description(folder: Path) -> Description:
     path = folder / RUN_FILE
-    try:
-        document = json.loads(path.read_bytes())
-    except OSError:
-        raise InputError(f"{folder} holds no run; give the folder of a fit, or start the fit again") from None
-    except ValueError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError(f"{path} describes no run; give the folder of a fit")
-    if document.get("version") != VERSION:
-        raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
+    document = read_document(path, FORMAT, VERSION, "give the folder of a fit, or start the fit again")
     try:
         return Description.model_validate(document)
     except ValidationError as error:

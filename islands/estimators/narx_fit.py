@@ -17,7 +17,7 @@ from islands.narx.equation import Equation
 from islands.narx.judge import Genome
 from islands.narx.model import NarxModel
 from islands.narx.problem import Problem, prepare
-from islands.narx.search import NarxSearch
+from islands.narx.search import NarxSearch, generation_work
 from islands.runner.checkpoint import Checkpoint
 from islands.runner.loop import RunResult, run_search
 
@@ -60,8 +60,8 @@ def fit_narx(
     settings = (settings or FitSettings()).require_method("narx")
     given = weighed(training_with(records, inputs, outputs, prior, settings), settings)
     searches = [NarxSearch(Problem(given, output, settings)) for output in outputs]
-    work = sum(search.generation_work + _CANDIDATE_WORK * settings.population for search in searches)
-    with backend_for(settings, settings.islands, work * settings.islands * settings.generation_limit) as backend:
+    work = len(searches) * estimated_work(settings, given.rows)
+    with backend_for(settings, settings.islands, work) as backend:
         runs = [
             run_search(search, settings, backend, partial(on_epoch, output), checkpoint and checkpoint.part(number))
             for number, (output, search) in enumerate(zip(outputs, searches, strict=True), 1)
@@ -76,6 +76,12 @@ def fit_narx(
         beats_mean = bool(equation.factors and front[chosen].held_out_error < spread)
         fits[equation.output] = OutputFit(front, chosen, beats_mean, search, run)
     return NarxFit(NarxModel(training.inputs, equations, given.ranges, given.sample_time), fits, settings, given)
+
+
+def estimated_work(settings: FitSettings, rows: int) -> float:
+    """Of one output's search."""
+    refinement = generation_work(settings, min(rows, settings.search_rows)) if settings.method == "narx" else 0.0
+    return (refinement + _CANDIDATE_WORK * settings.population) * settings.islands * settings.generation_limit
 
 
 def _choose(

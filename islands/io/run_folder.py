@@ -1,13 +1,15 @@
 """The folder that receives one run's results."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import filelock
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from islands.core.atomic import PARTIAL_PATTERN, atomic_file, write_text
@@ -16,6 +18,7 @@ from islands.core.errors import InputError
 FORMAT_VERSION = 1
 
 _VERSION_KEY = b"islands.format_version"
+_PIECE_ROWS = 4096
 _LOCK_NAME = ".islands.lock"
 _ARROW_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string(), bool: pa.bool_()}
 
@@ -29,33 +32,40 @@ class RunFolder:
     def write_text(self, name: str, text: str) -> None:
         write_text(self.path / name, text)
 
-    def write_parquet(self, name: str, rows: Sequence[Mapping[str, object]], columns: Mapping[str, type]) -> None:
+    def write_parquet(self, name: str, rows: Iterable[Mapping[str, object]], columns: Mapping[str, type]) -> None:
         """Write a table whose `columns` are each int, float, str or bool. Every row has every column."""
-        self.write_columns(
-            name,
-            {column: pa.array([row[column] for row in rows], _ARROW_TYPES[kind]) for column, kind in columns.items()},
-        )
+        schema, remaining = pa.schema([(column, _ARROW_TYPES[kind]) for column, kind in columns.items()]), iter(rows)
+        pieces = iter(lambda: list(islice(remaining, _PIECE_ROWS)), [])
+        self._write(name, schema, (pa.Table.from_pylist(piece, schema) for piece in pieces))
 
     def write_columns(self, name: str, columns: Mapping[str, Any]) -> None:
-        table = pa.table(dict(columns), metadata={_VERSION_KEY: str(FORMAT_VERSION)})
-        # Arrow's threads get a buffer of their own: holding a Python file, they can abort the exit.
-        buffer = pa.BufferOutputStream()
-        pq.write_table(table, buffer)
-        with atomic_file(self.path / name) as file:
-            file.write(buffer.getvalue())
+        table = pa.table(dict(columns))
+        self._write(name, table.schema, [table])
+
+    def _write(self, name: str, schema: pa.Schema, pieces: Iterable[pa.Table]) -> None:
+        schema = schema.with_metadata({_VERSION_KEY: str(FORMAT_VERSION)})
+        # Arrow opens the file itself: holding a Python file, its threads can abort the exit.
+        with atomic_file(self.path / name) as file, pq.ParquetWriter(file.name, schema) as writer:
+            for piece in pieces:
+                writer.write_table(piece)
 
 
-def read_parquet(path: Path, columns: Sequence[str] = ()) -> pa.Table:
-    """A table that a run wrote, which must have these columns."""
+def read_parquet(path: Path, columns: Sequence[str] = (), **equal: object) -> pa.Table:
+    """A table that a run wrote, which must have these columns. Only rows with the `equal` values are read."""
     try:
-        table = pq.ParquetFile(path).read()
+        schema = pq.read_schema(path)
+        if (schema.metadata or {}).get(_VERSION_KEY) != str(FORMAT_VERSION).encode():
+            raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
+        if missing := [name for name in (*columns, *equal) if name not in schema.names]:
+            raise InputError(f"{path} is damaged: it has no column {missing[0]!r}")
+        pieces = []
+        for piece in pq.ParquetFile(path).iter_batches(_PIECE_ROWS if equal else 1 << 20, use_threads=False):
+            for name, value in equal.items():
+                piece = piece.filter(pc.equal(piece[name], value))
+            pieces.append(piece)
+        return pa.Table.from_batches(pieces, schema)
     except (OSError, pa.ArrowException):
-        raise InputError(f"can't read {path}; give the folder of a finished fit") from None
-    if (table.schema.metadata or {}).get(_VERSION_KEY) != str(FORMAT_VERSION).encode():
-        raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
-    if missing := [name for name in columns if name not in table.column_names]:
-        raise InputError(f"{path} is damaged: it has no column {missing[0]!r}")
-    return table
+        raise InputError(f"can't read {path}; give the folder of a finished fit or study") from None
 
 
 @contextmanager

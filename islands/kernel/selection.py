@@ -6,8 +6,9 @@ from functools import cache
 
 import numpy as np
 
+from islands.core.allowed_lags import allowed_lags, named_lags
 from islands.core.errors import InputError
-from islands.core.lags import LagSettings, allowed_lags, named_lags
+from islands.core.lags import LagSettings
 from islands.core.training import Training
 from islands.kernel.evidence import tune
 from islands.kernel.samples import Regressor, Samples

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from islands.core.allowed_lags import allowed_lags
 from islands.core.arrays import Ints
 from islands.core.errors import InputError
-from islands.core.lags import allowed_lags
 from islands.core.training import Training
 from islands.narx.alphabet import Alphabet
 from islands.narx.frame import Frame

@@ -14,6 +14,7 @@ from islands.narx.judge import Fitted, Genome, Judge, Refined
 from islands.narx.problem import Problem
 from islands.narx.refinement import Refiner
 from islands.narx.refinery import Refinery, Walk
+from islands.narx.settings import NarxSettings
 from islands.narx.stability import StressTest
 from islands.narx.terms import Grammar, Pool
 
@@ -21,6 +22,11 @@ ROUND = 5  # generations from one round of refinement to the next
 _FIRST_ROUND = 2  # generations' worth of work
 _FED_BACK = 2  # refined elites that join the population after each round
 _WORK_PER_ROW = 7000.0  # of one island in one generation
+
+
+def generation_work(settings: NarxSettings, rows: int) -> float:
+    """What one island may spend on refinement."""
+    return settings.refine * settings.effort * _WORK_PER_ROW * rows
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class NarxSearch:
         # Measured outputs flatter a model that reads them, so some islands keep to those that need none.
         couplings = [True, False] if couples.any() and not couples.all() else [True]
         self._kinds = [Kind(frame, coupled) for coupled in couplings for frame in range(len(problem.frames))]
-        self.generation_work = problem.settings.refine * problem.settings.effort * _WORK_PER_ROW * problem.sample.rows
+        self.generation_work = generation_work(problem.settings, problem.sample.rows)
 
     def __getstate__(self) -> dict[str, Any]:
         """Each process builds its own caches."""

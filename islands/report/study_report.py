@@ -1,0 +1,167 @@
+"""A study's report.html."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import moocore
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from matplotlib.axes import Axes
+
+from islands.core.arrays import Floats
+from islands.report.figures import Picture, colour, drawn, short
+from islands.report.page import write_page
+from islands.report.study_tables import failures, heading, outline, summary_rows, verdicts, write_tables
+from islands.study.analysis import Findings, cells_with, value_of
+from islands.study.measures import MEASURES
+from islands.study.results import Row, StudyResult
+
+_MOST_PROBLEMS, _MOST_TERMS, _MOST_DOTS = 24, 15, 100
+_CURVE_POINTS = 120
+
+
+def write_study_report(result: StudyResult, findings: Findings) -> Path:
+    """With the tables as CSV and LaTeX beside it."""
+    write_tables(result, findings)
+    measures = [
+        {"heading": heading(name), "verdicts": verdicts(findings, name), "rows": summary_rows(findings, name)}
+        for name in result.measures
+    ]
+    names = list(dict.fromkeys(run["problem"] for run in result.runs))
+    colours = {name: colour(n) for n, name in enumerate(dict.fromkeys(run["setting"] for run in result.runs))}
+    problems = []
+    for name in names[:_MOST_PROBLEMS]:
+        runs = [run for run in result.runs if run["problem"] == name]
+        pictures = [*_distributions(runs, result.measures, colours), *_searches(result, runs, colours)]
+        problems.append({"name": name, "pictures": pictures, "terms": _term_rows(result, runs)})
+    return write_page(
+        result.folder,
+        "study.html",
+        title=result.title,
+        outline=outline(result),
+        failures=failures(result),
+        measures=measures,
+        problems=problems,
+        undrawn=len(names) - len(problems),
+    )
+
+
+def _distributions(runs: list[Row], measures: list[str], colours: dict[str, str]) -> Iterator[Picture]:
+    for measure in measures:
+        for settings in cells_with(runs, measure).values() if MEASURES[measure].kind != "success" else ():
+            values = {name: np.array([value_of(run, measure) for run in group]) for name, group in settings.items()}
+            yield _distribution(values, measure, colours)
+
+
+def _distribution(values: dict[str, Floats], measure: str, colours: dict[str, str]) -> Picture:
+    def draw(axes: Axes) -> None:
+        labels, every = [], np.concatenate(list(values.values()))
+        for place, (name, group) in enumerate(values.items()):
+            dots = np.sort(group[np.isfinite(group)])
+            labels.append(short(name) + f"\n{len(group) - len(dots)} off the scale" * (len(dots) < len(group)))
+            dots = dots[np.linspace(0, len(dots) - 1, min(len(dots), _MOST_DOTS)).round().astype(int)]
+            axes.plot(dots, place + 0.12 * np.sin(2.4 * np.arange(len(dots))), ".", color=colours[name], alpha=0.55)
+            axes.plot([np.median(group)] * 2, [place - 0.3, place + 0.3], color="black")
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set_ylim(len(labels) - 0.5, -0.5)
+        if len(every := every[np.isfinite(every)]) and 0 < 20 * every.min() < every.max():
+            axes.set_xscale("log")
+
+    label = MEASURES[measure].label
+    return Picture(drawn(draw, label, "", 1.0 + 0.42 * len(values)), f"The runs' {label}. A bar marks the median.")
+
+
+def _searches(result: StudyResult, runs: list[Row], colours: dict[str, str]) -> Iterator[Picture]:
+    """For each method and output, since their errors and fronts are of different kinds."""
+    problem, counts = runs[0]["problem"], Counter(run["setting"] for run in runs)
+    for method in dict.fromkeys(run["method"] for run in runs):
+        settings = list(dict.fromkeys(run["setting"] for run in runs if run["method"] == method))
+        bands: dict[str, dict[str, Floats]] = {}
+        surfaces: dict[str, dict[str, list[Floats]]] = {}
+        for name in settings:
+            for output, part in _by_output(result.table("convergence", problem=problem, setting=name)):
+                bands.setdefault(output, {})[name] = _band(part, counts[name])
+            for output, part in _by_output(result.table("fronts", problem=problem, setting=name)):
+                surfaces.setdefault(output, {})[name] = _surfaces(part, counts[name])
+        yield from (_convergence(output, each, colours) for output, each in bands.items())
+        yield from (_attainment(output, each, method, colours) for output, each in surfaces.items())
+
+
+def _by_output(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+    for output in table["output"].unique().to_pylist():
+        yield output, table.filter(pc.equal(table["output"], output))
+
+
+def _band(table: pa.Table, count: int) -> Floats:
+    """Rows of evaluations and of the error's three quartiles. A run that stopped early keeps its last error."""
+    repeats, evaluations, errors = (table[name].to_numpy() for name in ("repeat", "evaluations", "error"))
+    grid = np.unique(evaluations)
+    grid = grid[np.linspace(0, len(grid) - 1, min(len(grid), _CURVE_POINTS)).round().astype(int)]
+    curves = np.full((count, len(grid)), np.inf)
+    for curve, rows in zip(
+        curves, np.split(np.arange(len(repeats)), np.flatnonzero(np.diff(repeats)) + 1), strict=False
+    ):
+        curve[:] = errors[rows][np.searchsorted(evaluations[rows], grid, "right") - 1]
+    return np.vstack([grid, np.percentile(curves, [25, 50, 75], axis=0, method="inverted_cdf")])
+
+
+def _convergence(output: str, bands: dict[str, Floats], colours: dict[str, str]) -> Picture:
+    def draw(axes: Axes) -> None:
+        for name, (evaluations, low, median, high) in bands.items():
+            axes.step(evaluations, median, where="post", color=colours[name])
+            axes.fill_between(evaluations, low, high, step="post", color=colours[name], alpha=0.15, linewidth=0)
+        axes.set_yscale("log")
+        axes.locator_params(axis="x", nbins=5)
+
+    caption = f"Convergence for {output}: the median run, and a band that holds the middle half."
+    return Picture(drawn(draw, "evaluations", "least error of the search"), caption, [(n, colours[n]) for n in bands])
+
+
+def _surfaces(table: pa.Table, count: int) -> list[Floats]:
+    """The points that a quarter, half and three quarters of the runs attain. A run with no front attains none."""
+    points = np.column_stack([table[name].to_numpy() for name in ("cost", "error")])
+    sets = np.unique(table["repeat"].to_numpy(), return_inverse=True)[1] + 1
+    levels = (level * count / sets.max() for level in (25, 50, 75))
+    return [moocore.eaf(points, sets=sets, percentiles=[x])[:, :2] if x <= 100 else points[:0] for x in levels]
+
+
+def _attainment(output: str, surfaces: dict[str, list[Floats]], method: str, colours: dict[str, str]) -> Picture:
+    def draw(axes: Axes) -> None:
+        last = max(points[:, 0].max(initial=0) for each in surfaces.values() for points in each)
+        for name, each in surfaces.items():
+            for points, style in zip(each, (":", "-", ":"), strict=True):
+                cost, error = points[np.argsort(points[:, 0])].T
+                axes.step(
+                    [*cost, last * 1.05][: 2 * len(cost)],
+                    [*error, *error[-1:]],
+                    style,
+                    where="post",
+                    color=colours[name],
+                )
+        axes.set_yscale("log")
+        axes.locator_params(axis="x", integer=method == "narx")
+
+    labels = (
+        ("terms", "training free-run RMSE")
+        if method == "narx"
+        else ("error on the prior", "error on the measured samples")
+    )
+    caption = f"Attainment for {output}: half of the runs reach the solid line, and 25% and 75% the dotted ones."
+    return Picture(drawn(draw, *labels), caption, [(name, colours[name]) for name in surfaces])
+
+
+def _term_rows(result: StudyResult, runs: list[Row]) -> list[list[str]]:
+    """The share of each setting's runs that chose each of the commonest terms."""
+    counts = Counter(run["setting"] for run in runs)
+    table = result.table("terms", problem=runs[0]["problem"])
+    chosen = Counter(zip(*(table[name].to_pylist() for name in ("output", "term", "setting")), strict=True))
+    totals: Counter[tuple[str, str]] = Counter()
+    for (output, term, _), count in chosen.items():
+        totals[output, term] += count
+    rows = [
+        [*term, *(f"{chosen[*term, name] / n:.0%}" for name, n in counts.items())]
+        for term, _ in totals.most_common(_MOST_TERMS)
+    ]
+    return [["output", "term", *counts], *rows]

@@ -1,0 +1,45 @@
+"""The columns of a study's runs, and which of them settings can be compared by."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    kind: Literal["error", "count", "share", "success"]
+    """Errors are compared by their ratios and counts by their differences. Of the last two kinds, more is better."""
+    across_methods: bool = False
+    """Otherwise each method has its own kind of it, and they aren't compared."""
+
+    @property
+    def sign(self) -> int:
+        """Times a value, this is less where the value is better."""
+        return 1 if self.kind in ("error", "count") else -1
+
+
+MEASURES = {
+    "test_free_run_rmse": Measure("test free-run RMSE", "error", True),
+    "test_one_step_rmse": Measure("test one-step RMSE", "error", True),
+    "training_free_run_rmse": Measure("training free-run RMSE", "error", True),
+    "training_one_step_rmse": Measure("training one-step RMSE", "error", True),
+    "search_error": Measure("least error of the search", "error"),
+    "size": Measure("size", "count"),
+    "factors": Measure("number of factors", "count"),
+    "hypervolume": Measure("hypervolume", "share"),
+    "exact": Measure("exact recovery", "success"),
+    "reached_target": Measure("reaching the target", "success"),
+    "generations_to_target": Measure("generations to the target", "count"),
+    "evaluations_to_target": Measure("evaluations to the target", "count"),
+    "generations_to_best": Measure("generations to the least error", "count"),
+    "fit_seconds": Measure("seconds", "error", True),
+}
+
+RUN_COLUMNS: dict[str, type] = {
+    **dict.fromkeys(("problem", "setting"), str),
+    **dict.fromkeys(("repeat", "seed"), int),
+    **dict.fromkeys(("method", "failure"), str),
+    **dict.fromkeys(("generations", "evaluations"), int),
+    **{name: {"count": int, "success": bool}.get(each.kind, float) for name, each in MEASURES.items()},
+    **dict.fromkeys(("measured_only_test_one_step_rmse", "pooled_test_one_step_rmse"), float),
+}

@@ -1,0 +1,139 @@
+"""A study's results as Parquet tables, in the order of its runs."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import moocore
+import numpy as np
+import pyarrow as pa
+
+from islands.core.arrays import Floats
+from islands.core.errors import InputError
+from islands.core.model import Model
+from islands.estimators.model_file import model_from_json
+from islands.io.documents import read_document
+from islands.io.run_folder import RunFolder, read_parquet
+from islands.study.design import Run, Study, evaluations_per_generation
+from islands.study.journal import Journal
+from islands.study.measures import RUN_COLUMNS
+from islands.study.trial import Trial
+
+STUDY_FILE, FORMAT, VERSION = "study.json", "islands-study", 1
+_REFERENCE = 1.1  # where the problem's fronts together span 0 to 1
+
+Row = dict[str, Any]
+_RUN = {"problem": str, "setting": str, "repeat": int}
+_DETAILS: dict[str, dict[str, type]] = {
+    "fronts": _RUN | {"output": str, "error": float, "cost": float},
+    "convergence": _RUN | {"output": str, "generation": int, "evaluations": int, "error": float},
+    "terms": _RUN | {"output": str, "term": str},
+    "models": _RUN | {"model": str},
+}
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    folder: Path
+    title: str
+    measures: list[str]
+    baseline: str | None
+    planned: int
+    runs: list[Row]
+    """The rows of runs.parquet."""
+
+    def table(self, name: str, **equal: object) -> pa.Table:
+        """`runs`, `fronts`, `convergence`, `terms` or `models`; only the rows whose columns have the given values."""
+        return read_parquet(self.folder / f"{name}.parquet", (), **equal)
+
+    def model(self, problem: str, setting: str, repeat: int) -> Model[Any]:
+        texts = self.table("models", problem=problem, setting=setting, repeat=repeat)["model"].to_pylist()
+        if not texts:
+            raise InputError(f"{self.folder} has no model of {Run(problem, setting, repeat)}")
+        return model_from_json(texts[0], str(self.folder))
+
+
+def load_study(folder: str | PathLike[str]) -> StudyResult:
+    path = Path(folder)
+    document = read_document(path / STUDY_FILE, FORMAT, VERSION, "give the folder of a finished study")
+    runs = read_parquet(path / "runs.parquet").to_pylist()
+    try:
+        return StudyResult(
+            path, document["title"], document["measures"], document["baseline"], document["planned"], runs
+        )
+    except KeyError as error:
+        raise InputError(f"{path / STUDY_FILE} is damaged: it lacks {error}; run the study again") from None
+
+
+def write_results(study: Study, journal: Journal, folder: RunFolder) -> None:
+    """One run at a time is in memory, however many there are."""
+    keys = {run: study.key(run) for run in study.runs()}
+
+    def trials() -> Iterator[tuple[Run, Trial]]:
+        return ((run, trial) for run, key in keys.items() if (trial := journal.get(key)))
+
+    scales = _Scales(study)
+    for run, trial in trials():
+        scales.widen(run, trial)
+    rows = (
+        dict.fromkeys(RUN_COLUMNS)
+        | run._asdict()
+        | {"seed": study.search_seed(run), "method": study.cells[run.problem, run.setting].method}
+        | {"hypervolume": scales.hypervolume(run, trial), **trial.figures}
+        for run, trial in trials()
+    )
+    folder.write_parquet("runs.parquet", rows, RUN_COLUMNS)
+    for name, columns in _DETAILS.items():
+        cells = ((*run, *cells) for run, trial in trials() for cells in _details(name, study, run, trial))
+        folder.write_parquet(f"{name}.parquet", (dict(zip(columns, row, strict=True)) for row in cells), columns)
+    description = {"format": FORMAT, "version": VERSION, "title": study.title, "measures": study.measures} | {
+        "baseline": study.baseline,
+        "planned": len(keys),
+        "settings": [
+            {"problem": problem, "setting": setting, "values": settings.model_dump()}
+            for (problem, setting), settings in study.cells.items()
+        ],
+    }
+    folder.write_text(STUDY_FILE, json.dumps(description, indent=1, ensure_ascii=False) + "\n")
+
+
+def _details(name: str, study: Study, run: Run, trial: Trial) -> list[tuple[Any, ...]]:
+    if name == "fronts":
+        return [(output, *point) for output, points in trial.fronts.items() for point in points]
+    if name == "convergence":
+        each = evaluations_per_generation(study.cells[run.problem, run.setting])
+        return [(output, g, each * (g + 1), error) for output, curve in trial.curves.items() for g, error in curve]
+    return list(trial.terms) if name == "terms" else [(trial.model,)] if trial.model else []
+
+
+class _Scales:
+    """The box that holds all fronts of one problem, output and method, which gives them a common reference."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._boxes: dict[tuple[str, str, str], Floats] = {}
+
+    def widen(self, run: Run, trial: Trial) -> None:
+        for place, points in self._fronts(run, trial):
+            both = np.vstack([points, self._boxes.get(place, points)])
+            self._boxes[place] = np.array([both.min(axis=0), both.max(axis=0)])
+
+    def hypervolume(self, run: Run, trial: Trial) -> float | None:
+        """As a share of the box up to the reference, averaged over the outputs."""
+        volumes = []
+        for place, points in self._fronts(run, trial):
+            low, high = self._boxes[place]
+            volumes.append(moocore.hypervolume((points - low) / np.where(high > low, high - low, 1), [_REFERENCE] * 2))
+        return math.fsum(volumes) / (len(trial.fronts) * _REFERENCE**2) if trial.fronts else None
+
+    def _fronts(self, run: Run, trial: Trial) -> Iterator[tuple[tuple[str, str, str], Floats]]:
+        method = self._study.cells[run.problem, run.setting].method
+        for output, front in trial.fronts.items():
+            if front:
+                # A NARX front's errors span orders of magnitude.
+                points = np.array([(math.log(error) if method == "narx" else error, cost) for error, cost in front])
+                yield (run.problem, output, method), points

@@ -1,0 +1,84 @@
+"""Runs what a study's folder still lacks."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+from islands.estimators.job_file import library_versions
+from islands.estimators.narx_fit import estimated_work
+from islands.estimators.runs import backend_for
+from islands.io.run_folder import claim_run_folder
+from islands.runner.settings import PATIENCE_SECONDS, Placement
+from islands.runner.tasks import Backend, Task
+from islands.study.design import Run, Study
+from islands.study.journal import JOURNAL_FILE, Journal, open_journal
+from islands.study.results import StudyResult, load_study, write_results
+from islands.study.trial import Trial, Trials
+
+OnProgress = Callable[[int, int], None]
+"""Is told how many of the missing runs are done, and how many were missing."""
+
+_IN_FLIGHT = 32  # for each worker; enough for short runs to share a call
+_RUN_WORK = 3e7  # of any run's set-up and final choice
+
+_log = logging.getLogger(__name__)
+
+
+def run_study(
+    study: Study,
+    out: str | PathLike[str],
+    workers: int | None = None,
+    address: str | None = None,
+    patience: float = PATIENCE_SECONDS,
+    only: Iterable[Run] | None = None,
+    on_progress: OnProgress = lambda done, missing: None,
+) -> StudyResult:
+    """In a new folder, or in one that holds a study. `only` limits the runs that are carried out now."""
+    path, placement = Path(out), Placement(workers=workers, address=address, patience=patience)
+    with claim_run_folder(path, lambda entry: (path / JOURNAL_FILE).exists()) as folder, open_journal(path) as journal:
+        settled, versions = journal.settled(), json.dumps(library_versions())
+        missing = {
+            key: run for run in (study.runs() if only is None else only) if (key := study.key(run)) not in settled
+        }
+        if missing:
+            if journal.versions() - {versions}:
+                _log.warning("some runs in %s had other library versions, and may not repeat with these", path)
+            work = sum(
+                _RUN_WORK + estimated_work(study.cells[run.problem, run.setting], study.problems[run.problem].rows)
+                for run in missing.values()
+            )
+            on_progress(0, len(missing))
+            with backend_for(placement, len(missing), work) as backend:
+                _run_all(study, list(missing.items()), backend, journal, versions, on_progress)
+        write_results(study, journal, folder)
+    return load_study(path)
+
+
+def _run_all(
+    study: Study,
+    runs: list[tuple[str, Run]],
+    backend: Backend,
+    journal: Journal,
+    versions: str,
+    on_progress: OnProgress,
+) -> None:
+    backend.begin(Trials(study), len(runs))
+    tasks, submitted, done = (Task((place,), run) for place, (_, run) in enumerate(runs)), 0, 0
+    while done < len(runs):
+        more = list(islice(tasks, max(_IN_FLIGHT * (backend.workers + 1) - submitted + done, 0)))
+        backend.submit(more)
+        outcomes = backend.collect()
+        backend.submit(())  # the workers go on while the disk is written
+        # A run that was given up for killing its workers may have lacked memory, so the next command tries it again.
+        journal.add(
+            (
+                (runs[each.order[0]][0], not each.error, each.result or Trial({"failure": str(each.error)}))
+                for each in outcomes
+            ),
+            versions,
+        )
+        submitted, done = submitted + len(more), done + len(outcomes)
+        on_progress(done, len(runs))

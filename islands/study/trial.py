@@ -1,0 +1,145 @@
+"""Carries out one run of a study, and boils it down to figures."""
+
+import math
+import statistics
+import time
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from islands.core.errors import DivergenceError, ExtrapolationWarning, IslandsError
+from islands.core.model import Model
+from islands.core.pareto import nondominated, thin
+from islands.core.records import Record
+from islands.estimators.job import Fit, Job
+from islands.estimators.kernel_fit import KernelFit, KernelOutputFit
+from islands.estimators.model_file import model_to_json
+from islands.estimators.narx_fit import NarxFit, OutputFit
+from islands.runner.loop import Progress
+from islands.study.design import Run, Study, evaluations_per_generation
+from islands.study.problems import PlantProblem, Problem
+
+_FRONT_POINTS = 100
+_SETTLED = 1.001  # an error within this factor of the least one has arrived
+
+Curve = list[tuple[int, float]]
+"""The generations at which the least error changed, and the last one, each with that error."""
+
+
+@dataclass
+class Trial:
+    figures: dict[str, Any]
+    """Those that don't apply to the run are absent."""
+    fronts: dict[str, list[list[float]]] = field(default_factory=dict)
+    curves: dict[str, Curve] = field(default_factory=dict)
+    terms: list[tuple[str, str]] = field(default_factory=list)
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The service that runs a study."""
+
+    study: Study
+
+    def run(self, run: Run, memory: None) -> tuple[Trial, None]:
+        try:
+            with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
+                return _trial(self.study.problems[run.problem], self.study.job(run)), None
+        except Exception as error:
+            cause = str(error) if isinstance(error, IslandsError) else f"{type(error).__name__}: {error}"
+            return Trial({"failure": cause}), None
+
+
+def _trial(problem: Problem, job: Job) -> Trial:
+    curves: dict[str, Curve] = {}
+
+    def follow(output: str, progress: Progress[Any]) -> None:
+        curve = curves.setdefault(output, [])
+        if len(curve) > 1 and curve[-1][1] == curve[-2][1]:
+            curve.pop()
+        curve.append((progress.generation, float(progress.archive[0].objectives[0])))
+
+    began = time.perf_counter()
+    fit = job.fit(follow)
+    figures = {"fit_seconds": time.perf_counter() - began} | _errors(fit, job, problem.table.start)
+    figures |= _progress(list(curves.values()), evaluations_per_generation(job.settings), problem.table.target)
+    if isinstance(fit, NarxFit):
+        terms = [(each.output, term.name) for each in fit.model.equations for term in each.terms]
+        figures |= {"size": len(terms), "factors": sum(len(each.factors) for each in fit.model.equations)}
+        if isinstance(problem, PlantProblem):
+            figures["exact"] = {name for _, name in terms} == problem.plant.coefficients.keys()
+    else:
+        terms = [(each.output, str(regressor)) for each in fit.model.equations for regressor in each.regressors]
+        figures |= {"size": sum(len(each.centres) for each in fit.model.equations), "factors": len(terms)}
+    fronts = {output: _front(result) for output, result in fit.outputs.items()}
+    return Trial(figures, fronts, curves, terms, model_to_json(fit.model))
+
+
+def _errors(fit: Fit, job: Job, start: int) -> dict[str, Any]:
+    figures = {}
+    for role, records, first in (("training", job.records, 0), ("test", job.tests, start)):
+        for mode, steps in (("free_run", None), ("one_step", 1)) if records else ():
+            figures[f"{role}_{mode}_rmse"] = _rmse(fit.model, records, steps, first)
+    for label in ("measured only", "pooled") if isinstance(fit, KernelFit) and job.priors and job.tests else ():
+        model: Model[Any] = fit.model
+        for result in fit.outputs.values():
+            assert isinstance(result, KernelOutputFit)
+            model = model.with_equation(result.comparisons[label].equation)
+        figures[f"{label.replace(' ', '_')}_test_one_step_rmse"] = _rmse(model, job.tests, 1, start)
+    return figures
+
+
+def _rmse(model: Model[Any], records: Sequence[Record], steps: int | None, start: int) -> float:
+    """From row `start` on, or from the model's largest lag. It is infinite if the model diverges."""
+    try:
+        return _mean(list(model.rmse([each.after(start - model.largest_lag) for each in records], steps).values()))
+    except DivergenceError:
+        return math.inf
+
+
+def _mean(errors: list[float]) -> float:
+    """Geometric, since outputs have units of their own."""
+    return min(errors) if len(errors) == 1 or not min(errors) else statistics.geometric_mean(errors)
+
+
+def _progress(curves: list[Curve], per_generation: int, target: float | None) -> dict[str, Any]:
+    """Of the slowest output. A front that was solved for has no curves."""
+    if not curves:
+        return {}
+
+    def first_within(curve: Curve, error: float) -> float:
+        return next((generation for generation, least in curve if least <= error), math.inf)
+
+    generations = max(curve[-1][0] for curve in curves)
+    figures: dict[str, Any] = {
+        "generations": generations,
+        "evaluations": per_generation * (generations + 1),
+        "search_error": _mean([curve[-1][1] for curve in curves]),
+        "generations_to_best": max(first_within(curve, _SETTLED * curve[-1][1]) for curve in curves),
+    }
+    if target is not None:
+        reached = max(first_within(curve, target) for curve in curves)
+        figures["reached_target"] = reached < math.inf
+        if reached < math.inf:
+            figures |= {"generations_to_target": reached, "evaluations_to_target": per_generation * (reached + 1)}
+    return figures
+
+
+def _front(result: OutputFit | KernelOutputFit) -> list[list[float]]:
+    """(error, cost) in terms that no setting changes, unlike a search's own objectives."""
+    if isinstance(result, OutputFit):
+        points = np.array([(member.free_run_error, len(member.equation.terms)) for member in result.front])
+    elif result.run:
+        with threadpool_limits(1):
+            points = result.plan.problem.losses(np.array([candidate.genome for candidate in result.run.archive]))
+    else:
+        points = np.array([(member.measured_error, member.simulated_error) for member in result.front])
+    if not len(points := points[np.isfinite(points).all(axis=1)]):
+        return []
+    points = points[nondominated(points)]
+    return sorted(points[thin(points, _FRONT_POINTS)].tolist())
