@@ -71,7 +71,7 @@ def _compile_in_turn(dispatcher: Any, compile_or_load: Callable[[Any], Any], sig
         turn.callback(compiling.pop)
         with suppress(OSError, NotImplementedError):  # the holder is suspended, or the file system has no locks
             lock = Path(dispatcher.stats.cache_path, f"{name}.lock")
-            turn.enter_context(filelock.FileLock(lock, timeout=_LONGEST_COMPILATION_SECONDS))
+            turn.enter_context(filelock.FileLock(lock, timeout=_LONGEST_COMPILATION_SECONDS, poll_interval=0.005))
         return compile_or_load(signature)
 
 

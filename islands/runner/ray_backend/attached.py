@@ -59,6 +59,7 @@ def _attach(address: str, own_address: str) -> None:
     # Ray would learn this machine's address by a route to a public name server.
     no_lookup = (services, "get_node_ip_address", lambda *_: own_address), (services, "resolve_ip_for_localhost", str)
     with attaching_environment(), overridden(*no_lookup):
+        forget_token()
         if "RAY_AUTH_MODE" not in os.environ:
             has_token = AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True)
             os.environ["RAY_AUTH_MODE"] = "token" if has_token else "disabled"

@@ -38,7 +38,6 @@ def overridden(*overrides: Override) -> Iterator[None]:
         for owner, name, value in _ALWAYS + overrides:
             undo.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, value)
-        forget_token()
         yield
 
 

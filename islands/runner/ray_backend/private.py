@@ -27,6 +27,9 @@ _MAX_TEMP_PATH_BYTES = 16
 _OVERRIDES = (
     # The API server asks cloud metadata addresses about the machine, even with usage statistics off.
     (ray._private.node.Node, "start_api_server", do_nothing),
+    # Nothing is scaled and no logs are forwarded, and each of these would take a second to start.
+    (ray._private.node.Node, "start_monitor", do_nothing),
+    (ray._private.node.Node, "start_log_monitor", do_nothing),
     (ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
 )
 
@@ -41,7 +44,7 @@ def private_ray(cpus: int) -> Iterator[None]:
             folder = _make_folder()
             cleanup.callback(forget_token)
             cleanup.enter_context(swept_afterwards(folder))
-            cleanup.callback(ray.shutdown)
+            cleanup.callback(_stop)
             _start(folder, cpus)
         except Exception as error:
             reason = str(error).strip().partition("\n")[0] or type(error).__name__
@@ -59,6 +62,7 @@ def _start(folder: Path, cpus: int) -> None:
     # Ray's processes inherit these variables. This process has its own back as soon as they are up.
     environment = private_environment(RAY_AUTH_TOKEN=secrets.token_hex(32), RAY_TMPDIR=str(folder), **SINGLE_THREADED)
     with environment, overridden(*_OVERRIDES):
+        forget_token()
         ray.init(
             address="local",
             include_dashboard=False,
@@ -70,3 +74,9 @@ def _start(folder: Path, cpus: int) -> None:
             _temp_dir=str(folder / "r"),  # nested, because Ray opens its own folder to every user
             **QUIET,
         )
+
+
+def _stop() -> None:
+    """The sweep that follows ends Ray's processes a second sooner than Ray would."""
+    with overridden((ray._private.node.Node, "kill_all_processes", do_nothing)):
+        ray.shutdown()
