@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import verdict
 
 from islands import PLANTS
-from islands.io.tables import write_csv
+from islands.io.csv_writer import write_csv
 
 
 def measure(folder: Path, rows: int, *flags: str) -> tuple[float, float]:

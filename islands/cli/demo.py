@@ -22,7 +22,7 @@ def demo(*, method: Method = "narx", out: Path | None = None) -> None:
     from islands.cli.identification import fit_and_show
     from islands.core.plants import PLANTS
     from islands.estimators.job import Job
-    from islands.io.tables import write_csv
+    from islands.io.csv_writer import write_csv
 
     plant = PLANTS["B"]
     print(f"Plant\n  {plant}\n", flush=True)

@@ -6,10 +6,13 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 from pydantic import BaseModel, create_model, model_validator
 
+from islands.cli.reading import Reading, split_names
 from islands.core.errors import InputError
 from islands.core.settings import with_underscores
 from islands.estimators.settings import FitSettings
 from islands.io.toml_file import read_toml
+
+_RIVALS = (({"runs"}, {"islands"}), ({"regressors"}, {"ny", "nu", "lags"}), ({"edges"}, {"topology"}))
 
 
 class _Unchecked(BaseModel):
@@ -33,6 +36,7 @@ def fit(
     test: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
     prior: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
     config: Path | None = None,
+    reading: Reading | None = None,
     flags: Annotated[Flags | None, Parameter(name="*", group="Settings")] = None,  # type: ignore[valid-type]
 ) -> None:
     """Identify a model from measured data.
@@ -40,7 +44,7 @@ def fit(
     Parameters
     ----------
     train
-        CSV files, each a separate record of the plant.
+        Data files, each a separate record of the plant.
     inputs
         The input columns, such as u1,u2.
     outputs
@@ -55,20 +59,24 @@ def fit(
         A TOML file of settings. Flags override it.
     """
     given = {name: getattr(flags, name) for name in getattr(flags, "model_fields_set", ())}
-    settings = FitSettings(**(with_underscores(read_toml(config) if config else {}) | given))
+    settings = FitSettings(**_overridden(with_underscores(read_toml(config) if config else {}), given))
     if not train:
         raise InputError("no training file is given; name one or more after `islands fit`")
     # Imported late, so that --help and mistakes in settings need no compiler.
     from islands.cli.identification import fit_and_show
     from islands.estimators.job import Job
-    from islands.io.tables import read_record
 
-    input_names, output_names = _split(inputs), _split(outputs)
+    input_names, output_names, reading = split_names(inputs), split_names(outputs), reading or Reading()
     names = input_names + output_names
-    records, tests, priors = ([read_record(path, names) for path in paths] for paths in (train, test, prior))
+    records, tests, priors = ([reading.read(path, names) for path in paths] for paths in (train, test, prior))
     files = {str(path): path for path in (*train, *prior)}
-    fit_and_show(Job(records, input_names, output_names, settings, priors, tests, files), out)
+    job = Job(records, input_names, output_names, settings, priors, tests, files, split_names(reading.columns))
+    fit_and_show(job, out)
 
 
-def _split(names: str) -> list[str]:
-    return [name.strip() for name in names.split(",") if name.strip()]
+def _overridden(config: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """A flag also displaces the file's settings that it excludes."""
+    displaced = {
+        name for one, other in _RIVALS for a, b in ((one, other), (other, one)) if a & flags.keys() for name in b
+    }
+    return {name: value for name, value in config.items() if name not in displaced} | flags

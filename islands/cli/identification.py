@@ -1,42 +1,61 @@
 """What `fit`, `resume` and `demo` share: the search's progress, and its result."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from islands.cli.notices import compile_notice, say, search_progress
-from islands.core.errors import DivergenceError, IslandsError
 from islands.core.model import Model
-from islands.core.records import Record
 from islands.estimators.job import Fit, Job
 from islands.estimators.kernel_fit import KernelFit
 from islands.estimators.lasting import identify
 from islands.estimators.narx_fit import NarxFit
-from islands.report.summary import equations_text, front_table, kernel_front_table, table
+from islands.estimators.storage import front_members
+from islands.report.folders import write_report
+from islands.report.summary import equations_text, error_rows, front_rows, groups_of, table
+from islands.runner.loop import Progress
 
-Groups = list[tuple[str, list[Record]]]
-"""Records to score on, each group with its label."""
+_LOSS_NAMES = {"squared": "RMSE", "absolute": "mean absolute error", "worst": "worst error"}
 
 
 def fit_and_show(job: Job, out: Path) -> None:
+    @cache
+    def say_what_was_read() -> None:
+        """Once the fit has accepted the data, so that a mistake stays one line."""
+        for _, record in job.roles:
+            if record.note:
+                say(f"Read {record.source}: {record.note}")
+
     with compile_notice():
         with search_progress() as show:
-            fit = identify(job, out, show)
+
+            def on_epoch(output: str, progress: Progress[Any]) -> None:
+                say_what_was_read()
+                show(output, progress)
+
+            fit = identify(job, out, on_epoch)
+        say_what_was_read()
         show_fit(job, fit, out)
 
 
 def show_fit(job: Job, fit: Fit, out: Path) -> None:
-    say(f"Saved in {out}")
-    groups = [("training", list(job.records)), *([("prior", list(job.priors))] if job.priors else [])]
-    groups += [(f"test {test.source}", [test]) for test in job.tests]
-    if isinstance(fit, NarxFit):
-        _print_narx(fit, groups)
-    else:
-        _print_kernel(fit, groups)
+    """A failure on one record is raised only after the others' errors are shown and the report is written."""
+    models = _print_narx(fit) if isinstance(fit, NarxFit) else _print_kernel(fit)
+    rows, failures = error_rows(models, groups_of(job))
+    print(f"RMSE\n{table(rows, text_columns=len(rows[0]) - 2)}", flush=True)
+    say(f"Saved in {out}; see {write_report(out)}")
+    if failures:
+        raise failures[0]
 
 
-def _print_narx(fit: NarxFit, groups: Groups) -> None:
+def _front_table(fit: Fit, output: str) -> str:
+    return table(front_rows([member for member in front_members(fit) if member["output"] == output]))
+
+
+def _print_narx(fit: NarxFit) -> dict[str, Model[Any]]:
     for output, result in fit.outputs.items():
-        print(front_table(output, result), end="\n\n")
+        print(f"Front for {output} after {result.run.generations} generations, RMSE on the training data")
+        print(_front_table(fit, output), end="\n\n")
         if not result.beats_mean:
             say(f"warning: no model simulates {output!r} better than its mean; check the inputs and their lags")
         if result.front[result.chosen].fragile:
@@ -44,14 +63,16 @@ def _print_narx(fit: NarxFit, groups: Groups) -> None:
     if fit.training.simulated.any():
         print(f"The prior counts as {fit.training.prior_worth:.2g} measured samples.\n")
     print(f"Model, rounded (`islands export` prints it exactly)\n{equations_text(fit.model)}\n")
-    _print_errors({"": fit.model}, groups)
+    return {"": fit.model}
 
 
-def _print_kernel(fit: KernelFit, groups: Groups) -> None:
+def _print_kernel(fit: KernelFit) -> dict[str, Model[Any]]:
+    """Returns the chosen model and those that it is compared with."""
     models: dict[str, Model[Any]] = {}
     left_out = [["model", "output", "one-step"]]
     for output, result in fit.outputs.items():
-        print(kernel_front_table(output, result), end="\n\n")
+        print(f"Front for {output}, one-step {_LOSS_NAMES[fit.settings.loss]} on the training samples")
+        print(_front_table(fit, output), end="\n\n")
         if result.plan.worth:
             print(f"The prior counts as {result.plan.worth:.2g} measured samples.\n")
         for label, each in result.comparisons.items():
@@ -59,22 +80,4 @@ def _print_kernel(fit: KernelFit, groups: Groups) -> None:
             left_out.append([label, output, "-" if each.left_out_error is None else f"{each.left_out_error:.4g}"])
     print(f"Model\n{equations_text(fit.model)}\n")
     print(f"RMSE on the measured samples, each left out of the fit in turn\n{table(left_out, text_columns=2)}\n")
-    _print_errors(models, groups)
-
-
-def _print_errors(models: dict[str, Model[Any]], groups: Groups) -> None:
-    """A failure on one record is raised only after the others' errors are shown."""
-    rows, failures = [["data", "model" * (len(models) > 1), "output", "one-step", "free run"]], []
-    for label, records in groups:
-        for name, model in models.items():
-            columns = []
-            for steps in (1, None):
-                try:
-                    columns.append([f"{error:.4g}" for error in model.rmse(records, steps).values()])
-                except IslandsError as failure:
-                    columns.append(["diverges" if isinstance(failure, DivergenceError) else "-"] * len(model.outputs))
-                    failures.append(failure)
-            rows += [[label, name * (len(models) > 1), *cells] for cells in zip(model.outputs, *columns, strict=True)]
-    print(f"RMSE\n{table(rows, text_columns=3)}")
-    if failures:
-        raise failures[0]
+    return models

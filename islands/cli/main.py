@@ -11,6 +11,7 @@ from islands.cli.fit import fit
 from islands.cli.messages import logged_to_stderr
 from islands.cli.pick import pick
 from islands.cli.predict import predict
+from islands.cli.report import report
 from islands.cli.resume import resume
 from islands.cli.simulate import simulate
 from islands.cli.study import study
@@ -22,7 +23,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=(), negative_none=()),
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., None]] = [demo, fit, resume, pick, simulate, predict, export, study]
+_COMMANDS: list[Callable[..., None]] = [demo, fit, resume, pick, simulate, predict, export, report, study]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from islands.cli.destination import check_destination
+from islands.cli.reading import Reading
 
 
-def predict(model: Path, data: Path, /, *, out: Path, steps: int = 1) -> None:
+def predict(model: Path, data: Path, /, *, out: Path, steps: int = 1, reading: Reading | None = None) -> None:
     """Predict each row of a file from the outputs measured before it.
 
     Parameters
@@ -13,7 +14,7 @@ def predict(model: Path, data: Path, /, *, out: Path, steps: int = 1) -> None:
     model
         A model.json, or the folder of a fit.
     data
-        A CSV file with the model's inputs and outputs.
+        A file with the model's inputs and outputs.
     out
         The CSV file to write.
     steps
@@ -21,10 +22,10 @@ def predict(model: Path, data: Path, /, *, out: Path, steps: int = 1) -> None:
     """
     from islands.cli.notices import compile_notice
     from islands.estimators.storage import load_model
-    from islands.io.tables import read_record, write_csv
+    from islands.io.csv_writer import write_csv
 
     check_destination(out, model, data)
     loaded = load_model(model)
-    record = read_record(data, loaded.signal_names)
+    record = (reading or Reading()).read(data, loaded.signal_names if loaded.largest_lag else loaded.inputs)
     with compile_notice():
         write_csv(out, loaded.predict(record, steps))

@@ -3,9 +3,20 @@
 from pathlib import Path
 
 from islands.cli.destination import check_destination
+from islands.cli.reading import Reading
+from islands.core.errors import InputError
 
 
-def simulate(model: Path, data: Path, /, *, out: Path, init: int | None = None) -> None:
+def simulate(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    out: Path,
+    init: int | None = None,
+    band: float | None = None,
+    reading: Reading | None = None,
+) -> None:
     """Run a model free on a file's inputs.
 
     Parameters
@@ -13,18 +24,31 @@ def simulate(model: Path, data: Path, /, *, out: Path, init: int | None = None) 
     model
         A model.json, or the folder of a fit.
     data
-        A CSV file with the model's inputs, and its outputs in the start rows.
+        A file with the model's inputs, and its outputs in the start rows.
     out
         The CSV file to write.
     init
         How many rows of measured outputs to start from. Default: the model's largest lag.
+    band
+        Add the edges of a band that holds this share of new measurements, such as 0.9. MODEL must be a folder.
     """
     from islands.cli.notices import compile_notice
+    from islands.diagnostics.band import free_run_band
+    from islands.estimators.job_file import read_description, read_job
     from islands.estimators.storage import load_model
-    from islands.io.tables import read_record, write_csv
+    from islands.io.csv_writer import write_csv
 
     check_destination(out, model, data)
     loaded = load_model(model)
-    record = read_record(data, loaded.signal_names if init or loaded.largest_lag else loaded.inputs)
+    record = (reading or Reading()).read(data, loaded.signal_names if init or loaded.largest_lag else loaded.inputs)
     with compile_notice():
-        write_csv(out, loaded.simulate(record, init))
+        columns = loaded.simulate(record, init)
+        if band is not None:
+            if not model.is_dir():
+                raise InputError("--band needs the training data; give the folder of the fit as MODEL")
+            for name, width in free_run_band(loaded, read_job(model, read_description(model)).records, band).items():
+                edges = {f"{name} low": columns[name] - width, f"{name} high": columns[name] + width}
+                if edges.keys() & columns.keys():
+                    raise InputError(f"the band of {name!r} would take another output's name; leave out --band")
+                columns |= edges
+        write_csv(out, columns)

@@ -2,7 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -47,12 +48,21 @@ class Model(ABC, Generic[Equation]):
     def signal_names(self) -> tuple[str, ...]:
         return self.inputs + self.outputs
 
-    @property
+    @cached_property
     def largest_lag(self) -> int:
         return max(equation.largest_lag for equation in self.equations)
 
+    @property
+    def spans(self) -> Floats:
+        """Each signal's highest less its lowest training value, or 1 where it was constant."""
+        return np.array([self.ranges[name][1] - self.ranges[name][0] or 1.0 for name in self.signal_names])
+
     def __str__(self) -> str:
         return "\n".join(map(str, self.equations))
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the cached arrays, which would come back read-only from a worker."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def with_equation(self, equation: Equation) -> Self:
         """The same model with another equation for one of its outputs."""
@@ -94,8 +104,9 @@ class Model(ABC, Generic[Equation]):
             raise InputError(f"steps = {steps} is impossible: it must be 1 or more")
         lag = self.largest_lag
         self._require_suitable(record, lag)
-        signals = record.stack(self.signal_names)
-        spans = [(start, stop) for start, stop in record.spans(self.signal_names) if stop - start > lag]
+        read = self.signal_names if lag else self.inputs  # a static model needs no outputs
+        signals = np.vstack([record.stack(read), np.full((len(self.signal_names) - len(read), record.rows), np.nan)])
+        spans = [(start, stop) for start, stop in record.spans(read) if stop - start > lag]
         if not spans:
             raise InputError(f"{record.source} has no {lag + 1} rows in a row without an empty cell to predict from")
         self._warn_of_extrapolation(record)
@@ -114,6 +125,26 @@ class Model(ABC, Generic[Equation]):
             errors += [error[:, start + self.largest_lag : stop] for start, stop in record.spans(self.signal_names)]
         return dict(zip(self.outputs, np.sqrt(np.mean(np.hstack(errors) ** 2, axis=1)).tolist(), strict=True))
 
+    def one_step(self, signals: Floats) -> Floats:
+        """Outputs of shape (outputs, rows) from gapless signals of shape (signals, rows), with no checks.
+
+        They are NaN in the start rows, and from a row that overflows.
+        """
+        predicted = np.full((len(self.equations), signals.shape[1]), np.nan)
+        self._run(
+            np.array(signals, np.float64, order="C"), 1, np.array([[-np.inf, np.inf]] * len(predicted)), predicted
+        )
+        return predicted
+
+    def next_outputs(self, windows: Floats) -> Floats:
+        """Those of each window's last row, for `windows` of shape (windows, signals, largest lag + 1)."""
+        length = windows.shape[2]
+        return self.one_step(windows.transpose(1, 0, 2).reshape(windows.shape[1], -1))[:, length - 1 :: length].T
+
+    def bounds(self, given: Floats) -> Floats:
+        """The (low, high) beyond which each output has diverged, for the (low, high) of each signal that was given."""
+        return np.array([[-np.inf, np.inf]] * len(self.equations))
+
     @abstractmethod
     def flaw(self) -> str | None:
         """What would make a kernel read outside its arrays, in a model that came from a file."""
@@ -122,13 +153,21 @@ class Model(ABC, Generic[Equation]):
         return signal in self.signal_names and (signal in self.outputs) <= lag <= MAX_LAG
 
     @abstractmethod
-    def _run(self, signals: Floats, steps: int, predicted: Floats) -> int:
+    def _run(self, signals: Floats, steps: int, bounds: Floats, predicted: Floats) -> int:
         """Fill `predicted` after the start rows. Returns the row at which an output diverged, or the number of rows."""
 
     def _predict_span(self, signals: Floats, start: int, stop: int, steps: int | None, source: str) -> Floats:
         piece, rows = signals[:, start:stop].copy(), stop - start
         predicted = piece[len(self.inputs) :].copy()
-        if (reached := self._run(piece, min(steps or rows, rows), predicted)) < rows:
+        given = [
+            signal if name in self.inputs else signal[: self.largest_lag]
+            for name, signal in zip(self.signal_names, piece, strict=True)
+        ]
+        middles = [sum(self.ranges[name]) / 2 for name in self.signal_names]
+        extremes = np.array(
+            [(each.min(initial=at), each.max(initial=at)) for each, at in zip(given, middles, strict=True)]
+        )
+        if (reached := self._run(piece, min(steps or rows, rows), self.bounds(extremes), predicted)) < rows:
             raise DivergenceError(f"the simulation diverges at data row {start + reached + 1} of {source}")
         return predicted
 

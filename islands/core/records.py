@@ -27,6 +27,8 @@ class Record:
         breaks: ArrayLike = (),
     ) -> None:
         self.source, self.sample_time = source, sample_time
+        self.note = ""
+        """What was read and what was left out, if it comes from a table."""
         self.signals = {name: self._checked(name, values) for name, values in signals.items()}
         lengths = {len(values) for values in self.signals.values()}
         if len(lengths) != 1:

@@ -28,6 +28,8 @@ class Job:
     """They are scored, and choose nothing."""
     files: dict[str, Path] = field(default_factory=dict)
     """By a record's source, the file that it was read from. Resuming checks that it hasn't changed."""
+    columns: Sequence[str] = ()
+    """The names that were given to the columns of those files."""
 
     @property
     def names(self) -> list[str]:

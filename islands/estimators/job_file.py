@@ -28,6 +28,7 @@ class RecordEntry(BaseModel):
     rows: int
     sample_time: float | None
     sha256: str
+    note: str = ""
 
 
 class SearchEntry(BaseModel):
@@ -43,6 +44,7 @@ class Description(BaseModel):
     outputs: list[str]
     settings: dict[str, Any]
     records: list[RecordEntry] = []
+    columns: list[str] = []
     data: list[dict[str, int | bool | str]] = []
     """Each gapless stretch that the fit read."""
     searches: dict[str, SearchEntry] = {}
@@ -67,6 +69,7 @@ def describe(job: Job) -> Description:
             rows=record.rows,
             sample_time=record.sample_time,
             sha256=digest(record, job.names),
+            note=record.note,
         )
         for role, record in job.roles
     ]
@@ -76,6 +79,7 @@ def describe(job: Job) -> Description:
         outputs=list(job.outputs),
         settings=job.settings.model_dump(),
         records=entries,
+        columns=list(job.columns),
         versions=library_versions(),
     )
 
@@ -112,6 +116,5 @@ def read_job(folder: Path, description: Description) -> Job:
             raise InputError(f"{path} no longer holds the data of {entry.source}; restore it, or start a new run")
     files = {entry.source: Path(entry.path) for entry in description.records if entry.path}
     settings = FitSettings(**description.settings)
-    return Job(
-        groups["training"], description.inputs, description.outputs, settings, groups["prior"], groups["test"], files
-    )
+    records, priors, tests = groups.values()
+    return Job(records, description.inputs, description.outputs, settings, priors, tests, files, description.columns)

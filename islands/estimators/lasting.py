@@ -7,9 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from islands.core.errors import InputError, IslandsError
 from islands.core.records import Record
-from islands.estimators.job import Fit, Job, digest
+from islands.estimators.job import Fit, Job
 from islands.estimators.job_file import (
     DATA_FILE,
     RUN_FILE,
@@ -23,6 +25,7 @@ from islands.estimators.job_file import (
 from islands.estimators.runs import OnEpoch
 from islands.estimators.settings import FitSettings
 from islands.estimators.storage import save_fit
+from islands.io.paths import split_part
 from islands.io.run_folder import RunFolder, claim_run_folder
 from islands.io.tables import read_record
 from islands.runner.checkpoint import PATTERN, Checkpoint
@@ -137,16 +140,18 @@ def _require_unchanged_files(job: Job) -> None:
     """A file that is gone is no obstacle, since the folder has a copy. One that differs means a mix-up."""
     for record in (*job.records, *job.priors):
         path = job.files.get(record.source)
-        if path and path.exists() and not _holds(path, record, job.names):
+        if path and split_part(path)[0].exists() and not _holds(path, record, job):
             raise InputError(
                 f"{path} has changed since the run began; restore it, move it away to go on with the run's own copy, "
                 "or start a new run"
             )
 
 
-def _holds(path: Path, record: Record, names: list[str]) -> bool:
+def _holds(path: Path, record: Record, job: Job) -> bool:
+    """Whether it has the same complete rows, however it has been saved since."""
     try:
-        now = read_record(path, names)
+        now = read_record(path, job.names, "none", job.columns)
     except InputError:
         return False
-    return now.rows == record.rows and digest(Record(now.signals, breaks=record.breaks), names) == digest(record, names)
+    before, after = (each.stack(job.names) for each in (record, now))
+    return np.array_equal(before[:, ~np.isnan(before).any(axis=0)], after[:, ~np.isnan(after).any(axis=0)])

@@ -15,9 +15,12 @@ FORMAT, VERSION = "islands-model", 1
 _METHODS: dict[str, type[Model[Any]]] = {"narx": NarxModel, "kernel": KernelModel}
 
 
+def method_of(model: Model[Any]) -> str:
+    return next(name for name, kind in _METHODS.items() if isinstance(model, kind))
+
+
 def model_to_json(model: Model[Any]) -> str:
-    method = next(name for name, kind in _METHODS.items() if isinstance(model, kind))
-    document = {"format": FORMAT, "version": VERSION, "method": method, **asdict(model)}
+    document = {"format": FORMAT, "version": VERSION, "method": method_of(model), **asdict(model)}
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
@@ -38,6 +41,8 @@ def model_from_json(text: str | bytes, source: str) -> Model[Any]:
     names = model.signal_names
     if not model.equations or len(set(names)) < len(names) or set(names) != set(model.ranges):
         raise InputError(f"{source} is damaged: its inputs, outputs and ranges don't agree")
+    if model.sample_time is not None and not model.sample_time > 0:
+        raise InputError(f"{source} is damaged: its sample time isn't positive")
     if flaw := model.flaw():
         raise InputError(f"{source} is damaged: {flaw}")
     return model

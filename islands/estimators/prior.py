@@ -24,16 +24,21 @@ _ROWS, _SETTLING_ROWS = 200, 50
 _STEP_RATE = 0.3
 
 
+def prior_records(
+    prior: Prior, records: Sequence[Record], inputs: Sequence[str], outputs: Sequence[str], seed: int
+) -> Sequence[Record]:
+    if callable(prior):
+        return [_record_of(prior, Training.from_records(records, inputs, outputs), seed)]
+    return [prior] if isinstance(prior, Record) else prior or ()
+
+
 def training_with(
     records: Sequence[Record], inputs: Sequence[str], outputs: Sequence[str], prior: Prior, settings: FitSettings
 ) -> Training:
-    if callable(prior):
-        prior = [_record_of(prior, Training.from_records(records, inputs, outputs), settings.seed)]
-    elif isinstance(prior, Record):
-        prior = [prior]
-    if not prior and settings.prior_worth is not None:
+    simulated = prior_records(prior, records, inputs, outputs, settings.seed)
+    if not simulated and settings.prior_worth is not None:
         raise InputError("prior_worth is given without a prior; add --prior, or leave it out")
-    return Training.from_records(records, inputs, outputs, prior or ())
+    return Training.from_records(records, inputs, outputs, simulated)
 
 
 def weighed(training: Training, settings: FitSettings) -> Training:

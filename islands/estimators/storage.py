@@ -1,7 +1,7 @@
 """Models and fits on disk."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
@@ -18,7 +18,7 @@ from islands.estimators.model_file import model_from_json, model_to_json
 from islands.estimators.narx_fit import NarxFit
 from islands.io.run_folder import RunFolder, read_parquet
 
-MODEL_FILE, FRONT_FILE = "model.json", "front.parquet"
+MODEL_FILE, FRONT_FILE, REPORT_FILE = "model.json", "front.parquet", "report.html"
 
 
 def save_model(model: Model[Any], path: str | PathLike[str]) -> None:
@@ -37,16 +37,22 @@ def load_model(path: str | PathLike[str]) -> Model[Any]:
 def load_member(folder: str | PathLike[str], *members: int) -> Model[Any]:
     """The model of other members of a fit's fronts: one number for each output, counting from 1."""
     file = Path(folder, FRONT_FILE)
+    return model_of_members(read_parquet(file, ["output", "model"]).to_pylist(), members, str(file))
+
+
+def model_of_members(rows: Sequence[Mapping[str, Any]], members: Sequence[int], source: str) -> Model[Any]:
     fronts: dict[str, list[str]] = {}
-    for row in read_parquet(file, ["output", "model"]).to_pylist():
+    for row in rows:
         fronts.setdefault(row["output"], []).append(row["model"])
+    if not fronts:
+        raise InputError(f"{source} has no front; load the folder of the fit")
     if len(members) != len(fronts):
         raise InputError(f"give one member for each of the outputs {list(fronts)}, in that order")
     models = []
     for member, (output, front) in zip(members, fronts.items(), strict=True):
         if not 1 <= member <= len(front):
             raise InputError(f"the front for {output!r} has no member {member}; give 1 to {len(front)}")
-        models.append(model_from_json(front[member - 1], str(file)))
+        models.append(model_from_json(front[member - 1], source))
     return replace(models[0], equations=tuple(model.equations[place] for place, model in enumerate(models)))
 
 
@@ -62,9 +68,9 @@ def _figures(member: Finalist | Member) -> dict[str, int | float]:
     }
 
 
-def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
+def front_members(fit: Fit) -> list[dict[str, Any]]:
+    """The rows of the front table."""
     model: Model[Any] = fit.model
-    folder.write_text(MODEL_FILE, model_to_json(model))
     front = []
     for output, result in fit.outputs.items():
         members: Sequence[Finalist | Member] = result.front
@@ -74,6 +80,13 @@ def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
             | {"equation": str(member.equation), "model": model_to_json(model.with_equation(member.equation))}
             for place, member in enumerate(members)
         ]
+    return front
+
+
+def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
+    (folder.path / REPORT_FILE).unlink(missing_ok=True)  # it would show an earlier model
+    folder.write_text(MODEL_FILE, model_to_json(fit.model))
+    front = front_members(fit)
     folder.write_parquet(FRONT_FILE, front, {name: type(value) for name, value in front[0].items()})
     runs = {output: result.run for output, result in fit.outputs.items() if result.run}
     second = "complexity" if isinstance(fit, NarxFit) else "simulated_error"

@@ -11,17 +11,18 @@ from islands.core.arrays import Floats
 from islands.core.errors import InputError
 
 # In lower case. After the common marks come Excel's errors in English, German and French.
-_GAPS = (
+GAPS = (
     *("", "na", "n/a", "<na>", "nan", "-nan", "null", "none", "missing"),
-    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
     *("#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#nombre!"),
 )
+_WORDS = dict.fromkeys(GAPS, "nan") | {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
 def is_gap(cell: str) -> bool:
-    return cell.strip().lower() in _GAPS
+    return cell.strip().lower() in GAPS
 
 
 def is_number(cell: str) -> bool:
@@ -36,8 +37,8 @@ def shown(cell: str) -> str:
 class NumberParser:
     """Parses one file's cells piece by piece, and remembers which decimal marks they used."""
 
-    def __init__(self, source: str, separator: str) -> None:
-        self._source = source
+    def __init__(self, source: str, separator: str, row_word: str = "line") -> None:
+        self._source, self._row_word = source, row_word
         self._first_use: dict[str, str] = {}
         # Spreadsheets separate by semicolons just where the comma is the decimal mark.
         self._comma_is_decimal = separator == ";"
@@ -46,10 +47,11 @@ class NumberParser:
         """The numbers in a piece of the column `name`, whose cells stand on `lines` of the file."""
 
         def place(row: int) -> str:
-            return f"line {lines[row]}, column {name!r} holds {shown(cells[row].strip())}"
+            return f"{self._row_word} {lines[row]}, column {name!r} holds {shown(cells[row].strip())}"
 
         text = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
-        text = pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(_GAPS)), "nan", text)
+        word = pc.index_in(pc.ascii_lower(text), pa.array(list(_WORDS)))
+        text = pc.coalesce(pa.array(list(_WORDS.values())).take(word), text)
         text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
         for mark in ".,":
             if mark not in self._first_use and (row := pc.index(_has(text, mark), True).as_py()) >= 0:

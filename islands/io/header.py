@@ -1,15 +1,12 @@
-"""Finding a table's header, and the wanted columns in it."""
+"""Finding a text table's header, or the first row of one that has none."""
 
 import csv
-import difflib
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from islands.core.errors import InputError
-from islands.io.cells import is_gap, is_number, shown
-from islands.io.csv_writer import neutralised
+from islands.io.cells import is_gap, is_number
+from islands.io.columns import Request, count_found, matches
 
 SEARCHED_LINES = 200
 # No cell of a single column is split, and this character is in none.
@@ -17,84 +14,78 @@ NO_SEPARATOR = "\x1f"
 
 # The rarer in a name, the earlier: `Flow, l/s;Level` is separated by its semicolon.
 _SEPARATORS = "\t;,| "
-_LISTED_COLUMNS = 30
 
 
 @dataclass(frozen=True)
 class Header:
     """The column names, without the unnamed ones at the end, and the file line on which they end."""
 
+    lines_above: int
     last_line: int
     separator: str
     columns: list[str]
     width_with_unnamed: int
 
-    def matches(self, name: str, names: Sequence[str]) -> list[int]:
-        """The positions of the columns that `name`, one of the wanted `names`, may mean."""
-        exact = [at for at, column in enumerate(self.columns) if column in (name, neutralised(name))]
-        loose = _loosely(name)
-        # When `t` and `T` are both wanted, neither may stand in for the other.
-        if exact or any(other != name and _loosely(other) == loose for other in names):
-            return exact
-        return [at for at, column in enumerate(self.columns) if _loosely(column) == loose]
 
-    def position(self, name: str, names: Sequence[str], source: str) -> int:
-        matches = self.matches(name, names)
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            numbers = " and ".join(str(at + 1) for at in matches)
-            raise InputError(f"{source} has {name!r} more than once, in columns {numbers}; rename the others")
-        listed = ", ".join(map(shown, self.columns[:_LISTED_COLUMNS]))
-        if len(self.columns) > _LISTED_COLUMNS:
-            listed += f" and {len(self.columns) - _LISTED_COLUMNS} more"
-        raise InputError(f"{source} has no column {name!r}; it has {listed}; {self._cure(name, names)}")
-
-    def _cure(self, name: str, names: Sequence[str]) -> str:
-        free = {_loosely(column): column for column in self.columns if column not in names}
-        near = difflib.get_close_matches(_loosely(name), free, n=1)
-        near = near or [column for column in free if column.startswith(_loosely(name))]
-        cure = f"did you mean {shown(free[near[0]])}?" if near else "name one of these"
-        return cure if name.isascii() else f"{cure} (if letters look wrong, save the file as UTF-8)"
-
-
-def find_header(lines: Sequence[str], names: Sequence[str], source: str) -> Header:
+def find_header(lines: Sequence[str], request: Request, source: str, separator: str | None = None) -> Header:
     """The line, among a file's first, that holds most of the wanted names. Those above it are titles."""
-    candidates = [_as_header(lines[start:], start, names) for start in range(len(lines))]
-
-    def found(header: Header) -> int:
-        return sum(bool(header.matches(name, names)) for name in names)
-
+    names = request.names
+    candidates = [_as_header(lines[start:], start, names, separator) for start in range(len(lines))]
     # A title may mention the names too, but as words of a sentence.
-    best = max(candidates, key=lambda header: (found(header), header.separator != " "))
-    if found(best):
+    best = max(candidates, key=lambda header: (count_found(header.columns, names), header.separator != " "))
+    if count_found(best.columns, names) == len(names):
+        return best
+    worded = [h for h in candidates if not any(map(is_number, h.columns)) and not all(map(is_gap, h.columns))]
+    by_position = request.columns or all(re.fullmatch(r"c\d+", name, re.IGNORECASE) for name in names)
+    if (by_position or not worded) and (missing := _in_place_of_header(candidates, request, source)):
+        return missing
+    if count_found(best.columns, names):
         return best
     # No name fits, so look for the likeliest header, whose columns the message will list.
-    worded = [h for h in candidates if not any(map(is_number, h.columns)) and not all(map(is_gap, h.columns))]
-    if not worded:
-        raise InputError(f"{source} has no header; add a first line that names the columns: {list(names)}")
-    return max(worded, key=lambda header: (header.separator != " ", len(header.columns)))
+    return max(worded or candidates, key=lambda header: (header.separator != " ", len(header.columns)))
 
 
-def _as_header(lines: Sequence[str], lines_above: int, names: Sequence[str]) -> Header:
+def _in_place_of_header(rows: list[Header], request: Request, source: str) -> Header | None:
+    """The samples start at the first row that is laid out like the last ones, with numbers in the wanted columns."""
+    numeric = [row for row in rows if any(map(is_number, row.columns))]
+    if not numeric:
+        return None
+    separator = numeric[-1].separator
+    alike = [row for row in numeric if row.separator == separator]
+    width = max(len(row.columns) for row in alike[len(alike) // 2 :])
+    columns = request.by_position(width, source)
+    wanted = [at for name in request.names for at in matches(columns, name, request.names)]
+    for row in alike:
+        cells = row.columns + [""] * (row.width_with_unnamed - len(row.columns))
+        if len(row.columns) <= width <= len(cells) and all(is_number(cells[at]) or is_gap(cells[at]) for at in wanted):
+            return Header(row.lines_above, row.lines_above, separator, columns, width)
+    return None
+
+
+def _as_header(lines: Sequence[str], lines_above: int, names: Sequence[str], separator: str | None) -> Header:
     # A quoted name may wrap over a few lines.
     lines = lines[:10]
-    separator = _separator("".join(lines), names)
+    separator = separator or _separator("".join(lines), names)
+    if separator == " ":
+        lines = [" ".join(line.split()) + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     columns = [cell.strip() for cell in next(reader)]
-    if separator == " " and columns[:1] == ["#"]:
-        del columns[0]  # numpy.savetxt writes the header as a comment.
+    if separator == " " and columns[:1] in (["#"], ["%"]):
+        del columns[0]  # NumPy and MATLAB write the header as a comment.
     width_with_unnamed = len(columns)
     while columns and not columns[-1]:
         columns.pop()
-    return Header(lines_above + reader.line_num, separator, columns, width_with_unnamed)
+    return Header(lines_above, lines_above + reader.line_num, separator, columns, width_with_unnamed)
 
 
 def _separator(text: str, names: Sequence[str]) -> str:
-    """The separator of the text's first row. Only the header is asked: decimal commas would mislead."""
+    """The separator of the text's first row. Only that row is asked: decimal commas below would mislead."""
     # What stands inside quotes or a wanted name separates nothing.
     whole = ['"[^"]*"', *map(re.escape, sorted(names, key=len, reverse=True)), "['\"]"]
     row = re.sub("|".join(whole), "x", text, flags=re.IGNORECASE).partition("\n")[0]
+    # Between numbers, a tab among spaces is padding, and so is a comma within them a decimal mark.
+    if " " in row.strip() and len(cells := row.split()) > 1 and all(map(_is_whole_number, cells)):
+        return " "
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:
@@ -103,6 +94,5 @@ def _separator(text: str, names: Sequence[str]) -> str:
         return NO_SEPARATOR
 
 
-def _loosely(name: str) -> str:
-    """The name without letter case, spacing, a comment sign or a spreadsheet's apostrophe."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#'").split())
+def _is_whole_number(cell: str) -> bool:
+    return is_number(cell) and cell.strip(",") == cell

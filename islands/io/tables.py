@@ -1,62 +1,59 @@
-"""Reading a record from a delimited text file. The writers are offered beside the reader."""
+"""Reading a record from a file of any kind."""
 
-import csv
 from collections.abc import Sequence
-from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import TextIO
 
-import numpy as np
-
-from islands.core.arrays import Floats
 from islands.core.errors import InputError
 from islands.core.records import Record
-from islands.io.cells import NumberParser
-from islands.io.csv_writer import csv_text, write_csv
-from islands.io.header import SEARCHED_LINES, find_header
-from islands.io.rows import sample_rows
+from islands.io.arrays import extract_matlab, extract_numpy
+from islands.io.arrow_table import extract_parquet
+from islands.io.columns import Request
+from islands.io.extract import Extract
+from islands.io.paths import split_part
+from islands.io.sheets import extract_sheet
 from islands.io.text_file import open_text
+from islands.io.text_table import extract_text
 
-__all__ = ["csv_text", "read_record", "write_csv"]
-
-# Only this many rows are ever held as text.
-_PIECE_ROWS = 16_384
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-def read_record(path: str | PathLike[str], names: Sequence[str]) -> Record:
-    """The named columns of a text table with a header, keyed by `names`. Gaps are NaN."""
+def read_record(
+    path: str | PathLike[str], names: Sequence[str], time: str = "auto", columns: Sequence[str] = ()
+) -> Record:
+    """The named columns of a table, keyed by `names`. Gaps are NaN, and the record's `note` says what was read.
+
+    `time` is the time column's name, `auto` or `none`. `columns` names all columns of a table without a header.
+    """
+    source, (file, part) = str(path), split_part(Path(path))
     if not names:
-        raise InputError(f"name at least one column to read from {path}")
+        raise InputError(f"name at least one column to read from {source}")
+    request = Request(list(dict.fromkeys(names)), time, columns)
     try:
-        with open_text(Path(path)) as file:
-            return Record(_read_signals(file, list(dict.fromkeys(names)), str(path)), source=str(path))
+        if file.is_dir():
+            raise InputError(f"{file} is a folder; name a file in it")
+        if not file.exists():
+            raise InputError(f"{file} does not exist; check the path")
+        if not file.is_file():
+            raise InputError(f"{file} is a pipe or a device; save the table to a file first")
+        return _extract(file, part, request, source).record(request, source)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None
-    except csv.Error:
-        raise InputError(f"{path} has a line too long for a table; save it as CSV, a row a sample") from None
+        raise InputError(f"cannot read {source}: {error.strerror or error}; check the path and the file") from None
 
 
-def _read_signals(file: TextIO, names: Sequence[str], source: str) -> dict[str, Floats]:
-    top = list(islice(file, SEARCHED_LINES))
-    header = find_header(top, names, source)
-    positions = [header.position(name, names, source) for name in names]
-    width = max(positions) + 1
-    rows = sample_rows(chain(top[header.last_line :], file), header, names, source)
-    parser = NumberParser(source, header.separator)
-    pieces: dict[str, list[Floats]] = {name: [] for name in names}
-    while True:
-        # Flat lists: keeping a list for each row would keep the garbage collector busy.
-        lines: list[int] = []
-        cells: list[str] = []
-        for line, row in islice(rows, _PIECE_ROWS):
-            lines.append(line)
-            cells += row[:width]
-        if not lines:
-            break
-        for name, position in zip(names, positions, strict=True):
-            pieces[name].append(parser.parse(name, cells[position::width], lines))
-    if not pieces[names[0]]:
-        raise InputError(f"{source} has a header but no rows below it; export the data again")
-    parser.check_decimal_marks()
-    return {name: np.concatenate(pieces.pop(name)) for name in names}
+def _extract(path: Path, part: str | None, request: Request, source: str) -> Extract:
+    """The first bytes tell the kind, since loggers write text under names like .xls and .mat."""
+    with path.open("rb") as file:
+        start = file.read(128)
+    if start.startswith(b"\x93NUMPY") or (start.startswith(_ZIP) and path.suffix.lower() == ".npz"):
+        return extract_numpy(path, part, request, source)
+    if start.startswith((_ZIP, _OLD_OFFICE)):
+        return extract_sheet(path, part, request, source)
+    if b"MAT-file" in start[:20] or (path.suffix.lower() == ".mat" and b"\0" in start):
+        return extract_matlab(path, part, request, source)
+    if part is not None:
+        raise InputError(f"{source} does not exist, and {path} has no sheets or variables; check the path")
+    if start.startswith(b"PAR1\x15"):
+        return extract_parquet(path, request, source)
+    with open_text(path) as text:
+        return extract_text(text, request, source)

@@ -7,25 +7,20 @@ from typing import TextIO
 import charset_normalizer
 
 from islands.core.errors import InputError
+from islands.io.extract import MAX_ROWS
 
 MAX_BYTES = 8 * 10**9
-MAX_LINES = 50_000_000
+MAX_LINES = MAX_ROWS
 
 _SAMPLE_BYTES = 1 << 16
 # A table has too few letters to tell code pages apart: given them all, a degree sign turns Japanese.
 # Latin-1 accepts any byte, so the numbers and plain names of the other code pages still read.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-_KINDS = "islands reads text tables with a header, separated by commas, semicolons, tabs, bars or spaces"
+_KINDS = "islands reads text tables, Excel, Parquet, MATLAB and NumPy files"
 
 
 def open_text(path: Path) -> TextIO:
     """The file's text, with every line end as LF."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file in it")
-    if not path.exists():
-        raise InputError(f"{path} does not exist; check the path")
-    if not path.is_file():
-        raise InputError(f"{path} is a pipe or a device; save the table to a file first")
     _check_size(path)
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)

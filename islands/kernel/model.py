@@ -1,6 +1,7 @@
 """A kernel model: each output is a weighted mean over centres, in which the nearer count more."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,6 +37,12 @@ class KernelEquation:
     @property
     def largest_lag(self) -> int:
         return max(regressor.lag for regressor in self.regressors)
+
+    @property
+    def placed(self) -> tuple[Floats, Floats, Floats]:
+        """An origin and a matrix that take points to where distances are plain, and the centres there."""
+        basis = Basis(np.array(self.centres), np.array(self.metric), self.bandwidth)
+        return basis.centres[0], basis.metric / basis.bandwidth**0.5, basis.place(basis.centres)
 
     def __str__(self) -> str:
         return f"{self.output}[k] = kernel({', '.join(map(str, self.regressors))}) with {len(self.centres)} centres"
@@ -101,21 +108,24 @@ class KernelModel(Model[KernelEquation]):
                     return f"{each.output!r} has the impossible regressor {regressor}"
         return None
 
-    def _run(self, signals: Floats, steps: int, predicted: Floats) -> int:
-        _run_ahead(self._program(), signals, self.largest_lag, steps, predicted)
+    def _run(self, signals: Floats, steps: int, bounds: Floats, predicted: Floats) -> int:
+        _run_ahead(self._program, signals, self.largest_lag, steps, predicted)
         return int(signals.shape[1])
 
+    @cached_property
     def _program(self) -> _Program:
         names, equations = self.signal_names, self.equations
-        bases = [Basis(np.array(each.centres), np.array(each.metric), each.bandwidth) for each in equations]
+        origins, metrics, centres = (
+            _padded(list(arrays)) for arrays in zip(*(e.placed for e in equations), strict=True)
+        )
         return _Program(
             outputs=np.array([names.index(each.output) for each in equations]),
             counts=np.array([len(each.centres) for each in equations]),
             signals=_padded([np.array([names.index(r.signal) for r in each.regressors]) for each in equations]),
             lags=_padded([np.array([r.lag for r in each.regressors]) for each in equations]),
-            origins=_padded([basis.centres[0] for basis in bases]),
-            metrics=_padded([basis.metric / basis.bandwidth**0.5 for basis in bases]),
-            centres=_padded([basis.place(basis.centres) for basis in bases]),
+            origins=origins,
+            metrics=metrics,
+            centres=centres,
             weights=_padded([np.array(each.weights) for each in equations]),
             limits=np.array([self.limits[name] for name in names], np.float64),
         )

@@ -1,6 +1,7 @@
 """A NARX model: a sum of terms for each output."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from islands.core.model import Model
 from islands.narx.equation import Equation
 from islands.narx.series import compute_series
 from islands.narx.settings import MAX_DEGREE
-from islands.narx.simulation import assemble, run_ahead
+from islands.narx.simulation import Program, assemble, run_ahead
 
 # An output this many times its usual span away from its range has diverged, even while it is still finite.
 DIVERGED_SPANS = 1000.0
@@ -28,17 +29,19 @@ class NarxModel(Model[Equation]):
                     return f"{equation.output!r} has the impossible factor {factor}"
         return None
 
-    def _run(self, signals: Floats, steps: int, predicted: Floats) -> int:
-        program, coefficients = assemble(self.equations, self.signal_names)
-        values, rows = compute_series(program.series, signals), (self.largest_lag, signals.shape[1])
-        return run_ahead(program, coefficients, signals, values, *rows, steps, self._bounds(signals), predicted)
-
-    def _bounds(self, signals: Floats) -> Floats:
-        """(low, high) for each output. Unusually large inputs or start values widen them."""
+    def bounds(self, given: Floats) -> Floats:
+        """Unusually large inputs or start values widen them."""
         low, high = np.array([self.ranges[name] for name in self.signal_names]).T
-        span = np.where(high > low, high - low, 1.0)
-        given = [s if i < len(self.inputs) else s[: self.largest_lag] for i, s in enumerate(signals)]
-        excess = max(np.abs(s - at).max(initial=0.0) / by for s, at, by in zip(given, low, span, strict=True))
+        excess = (np.abs(given - low[:, None]) / self.spans[:, None]).max()
         degree = max((term.degree for equation in self.equations for term in equation.terms), default=0)
-        margin = DIVERGED_SPANS * span * np.clip(excess, 1.0, 1e15) ** degree
+        margin = DIVERGED_SPANS * self.spans * np.clip(excess, 1.0, 1e15) ** degree
         return np.column_stack([low - margin, high + margin])[len(self.inputs) :]
+
+    def _run(self, signals: Floats, steps: int, bounds: Floats, predicted: Floats) -> int:
+        program, coefficients = self._program
+        values, rows = compute_series(program.series, signals), (self.largest_lag, signals.shape[1])
+        return run_ahead(program, coefficients, signals, values, *rows, steps, bounds, predicted)
+
+    @cached_property
+    def _program(self) -> tuple[Program, Floats]:
+        return assemble(self.equations, self.signal_names)

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, StrMethodFormatter
+from numpy.typing import NDArray
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -35,6 +37,11 @@ class Picture:
     caption: str
     legend: Sequence[tuple[str, str]] = ()
     """Names with their colours. It is set in HTML, which wraps on a narrow screen."""
+
+
+def evenly(values: NDArray[Any], most: int) -> NDArray[Any]:
+    """At most so many, with the first and the last."""
+    return np.asarray(values[np.linspace(0, len(values) - 1, min(len(values), most)).round().astype(int)])
 
 
 def colour(number: int) -> str:

@@ -5,8 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from islands.core.atomic import write_text
-
-REPORT_FILE = "report.html"
+from islands.estimators.storage import REPORT_FILE
 
 
 def write_page(folder: Path, template: str, **content: object) -> Path:

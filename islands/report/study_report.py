@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from matplotlib.axes import Axes
 
 from islands.core.arrays import Floats
-from islands.report.figures import Picture, colour, drawn, short
+from islands.report.figures import Picture, colour, drawn, evenly, short
 from islands.report.page import write_page
 from islands.report.study_tables import failures, heading, outline, summary_rows, verdicts, write_tables
 from islands.study.analysis import Findings, cells_with, value_of
@@ -61,7 +61,7 @@ def _distribution(values: dict[str, Floats], measure: str, colours: dict[str, st
         for place, (name, group) in enumerate(values.items()):
             dots = np.sort(group[np.isfinite(group)])
             labels.append(short(name) + f"\n{len(group) - len(dots)} off the scale" * (len(dots) < len(group)))
-            dots = dots[np.linspace(0, len(dots) - 1, min(len(dots), _MOST_DOTS)).round().astype(int)]
+            dots = evenly(dots, _MOST_DOTS)
             axes.plot(dots, place + 0.12 * np.sin(2.4 * np.arange(len(dots))), ".", color=colours[name], alpha=0.55)
             axes.plot([np.median(group)] * 2, [place - 0.3, place + 0.3], color="black")
         axes.set_yticks(range(len(labels)), labels)
@@ -97,8 +97,7 @@ def _by_output(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
 def _band(table: pa.Table, count: int) -> Floats:
     """Rows of evaluations and of the error's three quartiles. A run that stopped early keeps its last error."""
     repeats, evaluations, errors = (table[name].to_numpy() for name in ("repeat", "evaluations", "error"))
-    grid = np.unique(evaluations)
-    grid = grid[np.linspace(0, len(grid) - 1, min(len(grid), _CURVE_POINTS)).round().astype(int)]
+    grid = evenly(np.unique(evaluations), _CURVE_POINTS)
     curves = np.full((count, len(grid)), np.inf)
     for curve, rows in zip(
         curves, np.split(np.arange(len(repeats)), np.flatnonzero(np.diff(repeats)) + 1), strict=False

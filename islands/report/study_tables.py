@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import Any
 
 from islands.core.atomic import write_text
-from islands.io.tables import csv_text
-from islands.report.latex import tabular
+from islands.export.latex_text import tabular
+from islands.io.csv_writer import csv_text
 from islands.report.summary import table
 from islands.study.analysis import Comparison, Findings, Rank, Summary
 from islands.study.measures import MEASURES

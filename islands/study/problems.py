@@ -47,6 +47,8 @@ class FileTable(_Table):
     outputs: Names = Field(min_length=1)
     test: Names = ()
     prior: Names = ()
+    time: str = "auto"
+    columns: Names = ()
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,9 @@ class FileProblem:
         if len(set(names)) < len(names):
             raise InputError("a column is named twice; list each once, as an input or an output")
         paths = (path for each in patterns for n in range(repeats) for path in _paths([each], n))
-        self._records = {path: read_record(folder / path, names) for path in dict.fromkeys(paths)}
+        self._records = {
+            path: read_record(folder / path, names, table.time, table.columns) for path in dict.fromkeys(paths)
+        }
         self._digests = {path: digest(record, names) for path, record in self._records.items()}
         for path, record in self._records.items():
             record.source = path  # a failure's message must not depend on where the files lie

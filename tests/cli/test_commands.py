@@ -11,7 +11,7 @@ import pytest
 
 from islands import PLANTS, load_model, read_record, save_model
 from islands.cli.main import run
-from islands.io.tables import write_csv
+from islands.io.csv_writer import write_csv
 from islands.report.summary import equations_text
 from tests.narx.builders import model_of, term
 

@@ -3,7 +3,7 @@ import pyarrow.parquet as parquet
 import pytest
 
 from islands import load_model, read_record
-from islands.io.tables import write_csv
+from islands.io.csv_writer import write_csv
 from tests.cli.test_commands import islands, one_line
 from tests.kernel.builders import PLANT, ROUGH
 

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from islands import PLANTS, load_member, load_model
-from islands.io.tables import write_csv
+from islands.io.csv_writer import write_csv
 from tests.cli.test_commands import islands, one_line
 from tests.cluster.test_faults import results
 from tests.kernel.builders import ROUGH

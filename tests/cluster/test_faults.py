@@ -11,7 +11,7 @@ import pytest
 
 from islands import PLANTS, FitSettings, Job, identify
 from islands.cli.main import run
-from islands.io.tables import write_csv
+from islands.io.csv_writer import write_csv
 from tests.cluster.nodes import actors_of
 
 RECORD = PLANTS["D"].record(200, seed=0)

@@ -6,7 +6,7 @@ from islands.io import csv_writer
 from islands.io.csv_writer import csv_text, write_csv
 from islands.io.tables import read_record
 
-NAMES = ["y", "=1+1", "-x", "+a b", "@c", "\tt", "\rr", "a,b", "a;c", 'say "x"', "two\nlines", "°C", "7", "x'"]
+NAMES = ["y", "=1+1", "-x", "+a b", "@c", "\tw", "\rr", "a,b", "a;c", 'say "x"', "two\nlines", "°C", "7", "x'"]
 
 
 def test_floats_are_short_and_gaps_empty(tmp_path):

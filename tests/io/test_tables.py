@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from islands.core.errors import InputError
-from islands.io import tables, text_file
+from islands.io import text_file, text_table
 from islands.io.tables import read_record
 
 NAN = np.nan
@@ -120,8 +120,9 @@ def test_skipped_lines_are_reported(read, caplog):
     [
         ("", "is empty"),
         (" \n\n", "is empty"),
-        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00\xfe", "is not a text file; islands reads text tables"),
-        ("1,2\n3,4\n", "has no header"),
+        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00\xfe", "is not a workbook"),
+        (b"\x89PNG\x00\x00\xfe", "is not a text file; islands reads text tables"),
+        ("1,2\n3,4\n", "it has no header"),
         ("u,y\n", "no rows"),
         ("Report\na,b\n1,2\n", "has no column 'u'; it has 'a', 'b'"),
         ("u,y (V)\n1,2\n", "did you mean 'y (V)'?"),
@@ -169,7 +170,7 @@ def test_size_limits(read, monkeypatch):
 
 
 def test_pieces_share_line_numbers_and_decimal_marks(read, monkeypatch):
-    monkeypatch.setattr(tables, "_PIECE_ROWS", 2)
+    monkeypatch.setattr(text_table, "_PIECE_ROWS", 2)
     start = "u\ty\n1,234\t1\n2\t2\n3\t3\n"
     assert read(start + "0,5\t4\n")[:, 0].tolist() == [1.234, 2, 3, 0.5]
     assert "line 5, column 'u' holds '0.5'" in refusal(read, start + "0.5\t4\n")
@@ -184,6 +185,6 @@ def test_random_layouts_give_the_same_numbers(read, seed):
     gap = "NaN" if separator == "  " else ""
     quote, end = rng.choice(["", '"']), rng.choice(["\n", "\r\n", "\r"])
     cells = [[gap if np.isnan(x) else repr(x).replace(".", mark) for x in row] for row in table.tolist()]
-    lines = [separator.join(quote + cell + quote for cell in row) for row in [["Y", "t", "u"], *cells]]
+    lines = [separator.join(quote + cell + quote for cell in row) for row in [["Y", "w", "u"], *cells]]
     text = end.join(["Test 7"] * rng.integers(3) + lines)
     assert_array_equal(read(text.encode(rng.choice(["utf-8", "utf-16"]))), table[:, [2, 0]])

@@ -1,12 +1,14 @@
-"""A model in forms that other programs read. Coefficients are exact and in the user's units."""
+"""A model as text or as a table. Coefficients are exact and in the user's units."""
 
 from typing import Any
 
 from islands.core.errors import InputError
 from islands.core.model import Model
-from islands.io.tables import csv_text
+from islands.io.csv_writer import csv_text
 from islands.kernel.model import KernelEquation, KernelModel
 from islands.narx.model import NarxModel
+
+DIGITS = 6  # wherever an equation is rounded for reading
 
 
 def as_text(model: Model[Any]) -> str:

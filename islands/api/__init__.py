@@ -1,0 +1,1 @@
+"""The estimators that work like those of scikit-learn."""

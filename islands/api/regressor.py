@@ -1,0 +1,218 @@
+"""What the two estimators share."""
+
+import json
+import math
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from islands.api.frames import frames_of, is_several, joined
+from islands.core.arrays import Floats
+from islands.core.atomic import write_text
+from islands.core.errors import DivergenceError, InputError
+from islands.core.model import Model
+from islands.core.records import Record
+from islands.diagnostics.band import free_run_band
+from islands.dynamics.equilibria import resting_outputs
+from islands.estimators.job import Job
+from islands.estimators.lasting import identify
+from islands.estimators.model_file import method_of, model_to_json
+from islands.estimators.prior import prior_records
+from islands.estimators.settings import FitSettings, Method
+from islands.estimators.storage import FRONT_FILE, front_members, load_model, model_of_members
+from islands.export.latex import as_latex
+from islands.io.run_folder import read_parquet
+from islands.report.folders import write_report
+from islands.report.summary import equation_parts
+
+_NOT_SETTINGS = ("inputs", "outputs", "time", "settings")
+
+
+class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """X holds the inputs and y the outputs, a row for each sample, in time order.
+
+    Each is an array, a series, a table, or a list of them for several records. With the parameters `inputs` and
+    `outputs`, X may be one table that holds both.
+    """
+
+    _method: ClassVar[Method]
+    inputs: list[str] | None
+    outputs: list[str] | None
+    time: str
+    settings: dict[str, Any] | None
+
+    def fit(self, X: Any, y: Any = None, prior: Any = None, out: str | PathLike[str] | None = None) -> Self:
+        """`prior` is a rough simulator: a function, an (X, y) pair, or tables that hold both.
+
+        With `out`, the fit is checkpointed and saved in that folder, as by `islands fit`.
+        """
+        given = {name: value for name, value in self.get_params().items() if name not in _NOT_SETTINGS}
+        values: dict[str, Any] = {"method": self._method, **(self.settings or {})}
+        values |= {name: value for name, value in given.items() if value is not None}
+        settings = FitSettings(**values).require_method(self._method)
+        if y is None and not (self.outputs and self.inputs is not None):
+            raise InputError("give y, or name the columns of X with the parameters `inputs` and `outputs`")
+        first, target = frames_of(X, "X")[0], None if y is None else frames_of(y, "y")[0]
+        inputs = _listed(self.inputs) if self.inputs is not None else [n for n in first.names_or("u") if n != self.time]
+        outputs = _listed(self.outputs) if self.outputs or not target else target.names_or("y")
+        records = self._records(X, y, inputs, outputs)
+        if prior is not None and not callable(prior):
+            prior = (
+                self._records(prior[0], prior[1], inputs, outputs)
+                if isinstance(prior, tuple)
+                else self._records(prior, None, inputs, outputs)
+            )
+        job = Job(records, inputs, outputs, settings, prior_records(prior, records, inputs, outputs, settings.seed))
+        fit = job.fit() if out is None else identify(job, out)
+        if out is not None:
+            write_report(out)
+        self._adopt(
+            fit.model, front_members(fit), _band(fit.model, records), target.flat if target else len(outputs) == 1
+        )
+        return self
+
+    def simulate(self, X: Any, y: Any = None, init: int | None = None) -> Any:
+        """The free run. Of y, only the first `init` rows are read, by default as many as the largest lag.
+
+        Without measured outputs, it starts at rest under the first inputs.
+        """
+        model = self._fitted()
+        if y is None and not all(set(model.outputs) <= set(each.columns) for each in frames_of(X, "X")):
+            return self._shaped(
+                X, [self._from_rest(each.record(model.inputs, self.time)) for each in frames_of(X, "X")]
+            )
+        records = self._records(X, y, model.inputs, model.outputs, start_only=True)
+        return self._shaped(X, [model.simulate(record, init) for record in records])
+
+    def predict(self, X: Any, y: Any = None, steps: int | None = None) -> Any:
+        """Each row from outputs measured up to `steps` rows before it, by default 1. X alone gives the free run."""
+        if y is None and steps is None:
+            return self.simulate(X)
+        model = self._fitted()
+        records = self._records(X, y, model.inputs, model.outputs)
+        return self._shaped(X, [model.predict(record, 1 if steps is None else steps) for record in records])
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """R² of the free run from the measured start rows, which don't count, averaged over the outputs.
+
+        It is minus infinity if the free run diverges.
+        """
+        model = self._fitted()
+        records = self._records(X, y, model.inputs, model.outputs)
+        try:
+            errors = np.array(list(model.rmse(records).values()))
+        except DivergenceError:
+            return -math.inf
+        lag, names = model.largest_lag, model.signal_names
+        scored = np.hstack(
+            [each.stack(model.outputs)[:, a + lag : b] for each in records for a, b in each.spans(names)]
+        )
+        spreads = scored.var(axis=1)
+        return float(np.mean(1 - np.divide(errors**2, spreads, out=np.sign(errors), where=spreads > 0)))
+
+    def pick(self, *members: int) -> Model[Any]:
+        """The model of other members of `front_`: one number for each output."""
+        self._fitted()
+        return model_of_members(self.front_, members, "the estimator")
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """A model file that every command reads, with the parameters and the front besides."""
+        document = json.loads(model_to_json(self._fitted()))
+        front = [{name: None if value == math.inf else value for name, value in row.items()} for row in self.front_]
+        parameters = {name: value for name, value in self.get_params().items() if name != "address"}
+        document["estimator"] = {"parameters": parameters, "front": front, "band": self.band_, "flat": self._flat}
+        write_text(Path(path), json.dumps(document, indent=1, default=lambda value: value.tolist()) + "\n")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """From `save`, from any model file, or from the folder of a fit."""
+        model, place = load_model(path), Path(path)
+        if method_of(model) != cls._method:
+            raise InputError(f"{path} holds a {method_of(model)} model; load it with that method's estimator")
+        kept = {} if place.is_dir() else json.loads(place.read_bytes()).get("estimator", {})
+        front = [
+            {name: math.inf if value is None else value for name, value in row.items()} for row in kept.get("front", [])
+        ]
+        front = read_parquet(place / FRONT_FILE).to_pylist() if place.is_dir() else front
+        estimator = cls(**kept.get("parameters", {}))
+        estimator._adopt(model, front, kept.get("band"), kept.get("flat", len(model.outputs) == 1))
+        return estimator
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.one_d_array = tags.target_tags.multi_output = True
+        return tags
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A fitted estimator shows its equation in a notebook."""
+        if not hasattr(self, "model_"):
+            return dict(super()._repr_mimebundle_(**options))
+        return {"text/plain": f"{self!r}\n{self.equation_}", "text/latex": as_latex(self.model_)}
+
+    @property
+    def _repr_html_(self) -> Any:
+        if hasattr(self, "model_"):  # a notebook would prefer the diagram to the equation
+            raise AttributeError("_repr_html_")
+        return super()._repr_html_
+
+    def _adopt(self, model: Model[Any], front: list[dict[str, Any]], band: dict[str, float] | None, flat: bool) -> None:
+        self.model_, self.front_, self.band_, self._flat = model, front, band, flat
+        self.equation_ = "\n".join(map(" ".join, equation_parts(model)))
+        self.n_features_in_, self.feature_names_in_ = len(model.inputs), np.array(model.inputs, object)
+
+    def _fitted(self) -> Model[Any]:
+        check_is_fitted(self)
+        return self.model_
+
+    def _records(self, X: Any, y: Any, inputs: Any, outputs: Any, start_only: bool = False) -> list[Record]:
+        given = frames_of(X, "X")
+        if y is None:
+            return [frame.record([*inputs, *outputs], self.time) for frame in given]
+        measured = frames_of(y, "y")
+        if len(given) != len(measured):
+            raise InputError(
+                f"X has {len(given)} record(s), but y has {len(measured)}; a list of arrays is several records"
+            )
+        if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index[: len(y)].equals(y.index[: len(X)]):
+            raise InputError("X and y have different indexes; align them, or pass arrays")
+        time = "none" if self.time != "auto" else self.time  # a named time column is X's
+        pairs = zip(given, measured, strict=True)
+        return [joined(a.record(inputs, self.time), b.record(outputs, time), start_only) for a, b in pairs]
+
+    def _from_rest(self, record: Record) -> dict[str, Floats]:
+        model, lag = self.model_, self.model_.largest_lag
+        first = record.stack(model.inputs)[:, 0]
+        # With its own start rows, a gap is reported at the row that the user sees.
+        if np.isnan(record.stack(model.inputs)).any() or len(record.breaks):
+            model.simulate(
+                Record(
+                    record.signals | {name: np.zeros(record.rows) for name in model.outputs}, "X", None, record.breaks
+                )
+            )
+        signals = {name: np.append(np.full(lag, signal[0]), signal) for name, signal in record.signals.items()}
+        signals |= {
+            name: np.full(lag + record.rows, y)
+            for name, y in zip(model.outputs, resting_outputs(model, first), strict=True)
+        }
+        longer = Record(signals, f"X after {lag} rows at rest", record.sample_time)
+        return {name: signal[lag:] for name, signal in model.simulate(longer).items()}
+
+    def _shaped(self, X: Any, results: list[dict[str, Floats]]) -> Any:
+        arrays = [np.column_stack(list(each.values())) for each in results]
+        arrays = [array[:, 0] if self._flat else array for array in arrays]
+        return arrays if is_several(X) else arrays[0]
+
+
+def _listed(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _band(model: Model[Any], records: list[Record]) -> dict[str, float] | None:
+    try:
+        return free_run_band(model, records)
+    except (InputError, DivergenceError):
+        return None

@@ -1,0 +1,35 @@
+"""A band about the free run that holds a given share of new measurements."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from islands.core.errors import InputError
+from islands.core.model import Model
+from islands.core.records import Record
+from islands.diagnostics.stretches import residuals, stretches_of
+from islands.narx.equation import Equation
+from islands.narx.judge import correlation_length
+
+LEAST_ROWS = 100
+_MOST_SPENT = 0.5  # of the independent rows
+
+
+def free_run_band(model: Model[Any], records: Sequence[Record], level: float = 0.9) -> dict[str, float]:
+    """Each output's half-width, from the free-run errors on the records that the model was fitted to.
+
+    A fit flatters its own records, so their errors are widened by Akaike's factor for the final prediction error.
+    """
+    if not 0 < level < 1:
+        raise InputError(f"a band's level must lie between 0 and 1, such as 0.9, and not be {level}")
+    errors, widths = np.hstack(residuals(model, stretches_of(model, records), None)), {}
+    if (rows := errors.shape[1]) < LEAST_ROWS:
+        raise InputError(f"a band needs {LEAST_ROWS} measured samples, and there are {rows}")
+    for equation, error in zip(model.equations, errors, strict=True):
+        # A kernel's ridge leaves it a few effective weights for each regressor.
+        size = len(equation.terms) if isinstance(equation, Equation) else 3 * len(equation.regressors)
+        spent = min(size * correlation_length(error.copy(), 0.0) / rows, _MOST_SPENT)
+        widths[equation.output] = float(np.quantile(np.abs(error), level)) * math.sqrt((1 + spent) / (1 - spent))
+    return widths

@@ -1,0 +1,44 @@
+"""The stretches of some records on which a model is examined, and its errors there."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.errors import ExtrapolationWarning, InputError
+from islands.core.model import Model
+from islands.core.records import Record
+
+MOST_ROWS = 100_000  # more change no verdict
+_MOST_STRETCHES = 200
+
+
+def stretches_of(model: Model[Any], records: Sequence[Record], most_rows: int = MOST_ROWS) -> list[Record]:
+    """Each is without a gap. Of longer data, each stretch gives its start."""
+    names, lag = model.signal_names, model.largest_lag
+    spans = [(record, start, stop) for record in records for start, stop in record.spans(names) if stop - start > lag]
+    if not spans:
+        raise InputError(f"the records have no {lag + 1} rows in a row without a gap")
+    spans = spans[:: -(-len(spans) // _MOST_STRETCHES)]
+    share = min(most_rows / sum(stop - start - lag for _, start, stop in spans), 1)
+    return [
+        Record(
+            {
+                name: record.signals[name][start : start + lag + max(round(share * (stop - start - lag)), 1)]
+                for name in names
+            },
+            record.source,
+        )
+        for record, start, stop in spans
+    ]
+
+
+def residuals(model: Model[Any], stretches: Sequence[Record], steps: int | None) -> list[Floats]:
+    """Measured less predicted for each stretch, of shape (outputs, rows after the start rows)."""
+    with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
+        predicted = [np.array(list(model.predict(each, steps).values())) for each in stretches]
+    return [
+        (each.stack(model.outputs) - p)[:, model.largest_lag :] for each, p in zip(stretches, predicted, strict=True)
+    ]

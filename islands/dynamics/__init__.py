@@ -1,0 +1,1 @@
+"""A model as a dynamic system: stepping, equilibria and linearisation."""

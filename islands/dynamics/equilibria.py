@@ -1,0 +1,85 @@
+"""The outputs at which a model rests under constant inputs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.errors import InputError
+from islands.core.model import Model
+from islands.dynamics.linearisation import Linearisation, linearised_at
+from islands.dynamics.values import Values, in_order
+
+# In units of each output's training range.
+_REACH, _NUDGE, _SETTLED, _DISTINCT = 1.0, 1e-5, 1e-9, 1e-5
+_STARTS, _ITERATIONS = 24, 40
+_LEAST_SLOPE = 1e-7  # below it, the model integrates
+
+
+@dataclass(frozen=True)
+class Equilibrium:
+    inputs: dict[str, float]
+    outputs: dict[str, float]
+    stable: bool | None
+    """None where the model jumps, as a sign does at zero."""
+
+
+def equilibria(model: Model[Any], inputs: Values) -> list[Equilibrium]:
+    """The isolated ones that Newton's method finds within one range of the training ranges, in rising order."""
+    held, found = in_order(inputs, model.inputs), []
+    for outputs in _roots(model, held):
+        try:
+            stable = linearised_at(model, np.append(held, outputs)).is_stable
+        except InputError:
+            stable = None
+        named = (dict(zip(n, v.tolist(), strict=True)) for n, v in ((model.inputs, held), (model.outputs, outputs)))
+        found.append(Equilibrium(next(named), next(named), stable))
+    return found
+
+
+def resting_outputs(model: Model[Any], inputs: Floats) -> Floats:
+    """Of the stable equilibrium nearest the middle of the training ranges, or that middle if there is none."""
+    middle = np.array([np.mean(model.ranges[name]) for name in model.outputs])
+    rests = [np.array(list(each.outputs.values())) for each in equilibria(model, inputs) if each.stable is not False]
+    return min(rests, key=lambda rest: np.abs((rest - middle) / model.spans[len(inputs) :]).sum(), default=middle)
+
+
+def linearise(model: Model[Any], inputs: Values, outputs: Values | None = None) -> Linearisation:
+    """About these inputs and outputs. Without outputs, about the inputs' one equilibrium, or their one stable one."""
+    if outputs is None:
+        found = equilibria(model, inputs)
+        found = [each for each in found if each.stable is not False] or found
+        if len(found) != 1:
+            choice = f"one of {[each.outputs for each in found]}" if found else "them"
+            raise InputError(f"these inputs have {len(found)} equilibria, so the outputs are open; give {choice}")
+        outputs = found[0].outputs
+    return linearised_at(model, np.append(in_order(inputs, model.inputs), in_order(outputs, model.outputs)))
+
+
+def _roots(model: Model[Any], inputs: Floats) -> list[Floats]:
+    count, length = len(model.outputs), model.largest_lag + 1
+    low, spans = np.array([model.ranges[name][0] for name in model.outputs]), model.spans[len(inputs) :]
+
+    def drift(places: Floats) -> Floats:
+        outputs = (low + spans * places).reshape(-1, count)
+        points = np.hstack([np.tile(inputs, (len(outputs), 1)), outputs])
+        following = model.next_outputs(np.repeat(points[:, :, None], length, axis=2))
+        return np.reshape((following - outputs) / spans, places.shape)
+
+    generator, line = np.random.default_rng(0), np.linspace(-_REACH, 1 + _REACH, _STARTS)
+    places = np.column_stack([generator.permutation(line) for _ in range(count)])
+    roots: list[Floats] = []
+    for _ in range(_ITERATIONS):
+        drifts = drift(places[:, None] + np.vstack([np.zeros(count), _NUDGE * np.eye(count)]))
+        slopes = (drifts[:, 1:] - drifts[:, :1]).transpose(0, 2, 1) / _NUDGE
+        regular = np.linalg.svd(slopes, compute_uv=False)[:, -1] > _LEAST_SLOPE
+        steps = np.linalg.solve(slopes[regular], drifts[regular, 0, :, None])[..., 0]
+        places = places[regular] - np.clip(steps, -0.5, 0.5)
+        inside = (np.abs(places - 0.5) <= 0.5 + _REACH).all(axis=1)
+        settled = (np.abs(steps) < _SETTLED).all(axis=1)
+        for place in places[settled & inside]:
+            roots += [place] * all(np.abs(place - root).max() > _DISTINCT for root in roots)
+        if not len(places := places[~settled & (np.abs(places) < 10).all(axis=1)]):
+            break
+    return [low + spans * root for root in sorted(roots, key=tuple)]

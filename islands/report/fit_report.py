@@ -1,0 +1,144 @@
+"""A fit's report.html, built from its folder alone."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from islands.core.errors import ExtrapolationWarning, IslandsError
+from islands.core.model import Model
+from islands.core.records import Record
+from islands.diagnostics.band import free_run_band
+from islands.diagnostics.contributions import Contribution, contributions
+from islands.diagnostics.correlations import ResidualTests, residual_tests
+from islands.estimators.job import Job
+from islands.estimators.job_file import DATA_FILE, Description, read_description, read_job
+from islands.estimators.storage import FRONT_FILE, load_model
+from islands.io.run_folder import read_parquet
+from islands.narx.model import NarxModel
+from islands.report import fit_figures
+from islands.report.figures import Picture
+from islands.report.page import write_page
+from islands.report.response_figures import Responses
+from islands.report.summary import equation_parts, error_rows, front_rows, groups_of
+
+_MOST_DRAWN = 2  # of the training records, and of the tests
+_STOPS = {"generations": "its budget", "stagnation": "stagnation", "target": "its target", "time": "its time limit"}
+
+Result = TypeVar("Result")
+
+
+def write_fit_report(folder: str | PathLike[str]) -> Path:
+    path = Path(folder)
+    description = read_description(path)
+    job = read_job(path, description) if (path / DATA_FILE).exists() else None
+    with warnings.catch_warnings(record=True, action="always", category=ExtrapolationWarning) as caught:
+        content = _Report(path, description, load_model(path), job).content()
+    said = dict.fromkeys(str(each.message) for each in caught if each.category is ExtrapolationWarning)
+    content["warnings"] += list(said)[:5]
+    return write_page(path, "fit.html", **content)
+
+
+class _Report:
+    def __init__(self, folder: Path, description: Description, model: Model[Any], job: Job | None) -> None:
+        self._folder, self._description, self._model, self._job = folder, description, model, job
+        self._warnings = [] if description.finished else ["This run is unfinished; `islands resume` continues it."]
+        self._notes = [] if job else ["The folder has no copy of the data, so nothing is shown of them."]
+
+    def content(self) -> dict[str, Any]:
+        model, job, description = self._model, self._job, self._description
+        bands: dict[str, float] = {}
+        tests: dict[str, ResidualTests] = {}
+        terms: dict[str, list[Contribution]] = {}
+        runs, errors = [], list[list[str]]()
+        if job:
+            errors, failures = error_rows({"": model}, groups_of(job))
+            self._warnings += dict.fromkeys(map(str, failures))
+            bands = self._unless_impossible("band", lambda: free_run_band(model, job.records))
+            tests = self._unless_impossible("residual tests", lambda: residual_tests(model, job.tests or job.records))
+            if isinstance(model, NarxModel):
+                steps = None if job.settings.refine else 1
+                terms = self._unless_impossible("table of terms", lambda: contributions(model, job.records, steps))
+            runs = list(self._free_runs(job))
+        responses = Responses(model)
+        outputs = [
+            {
+                "name": name,
+                "runs": [
+                    fit_figures.run_figure(label, name, r.signals[name], y[name], bands.get(name))
+                    for label, r, y in runs
+                ],
+                "tests": _test_section(tests[name]) if name in tests else None,
+                "terms": _term_rows(terms.get(name, [])),
+                "responses": list(responses.pictures(name)),
+                **self._search_section(name),
+            }
+            for name in model.outputs
+        ]
+        return {
+            "title": f"Model of {', '.join(model.outputs)}",
+            "equations": equation_parts(model),
+            "errors": errors,
+            "tested_on": "test" if job and job.tests else "training",
+            "outputs": outputs,
+            "records": description.records,
+            "settings": [
+                ["setting", "value"],
+                *([k, str(v)] for k, v in description.settings.items() if v not in (None, "")),
+            ],
+            "versions": ", ".join(f"{name} {version}" for name, version in description.versions.items()),
+            "warnings": self._warnings,
+            "notes": self._notes,
+        }
+
+    def _unless_impossible(self, part: str, compute: Callable[[], dict[str, Result]]) -> dict[str, Result]:
+        try:
+            return compute()
+        except IslandsError as error:
+            self._notes.append(f"No {part}: {error}.")
+            return {}
+
+    def _free_runs(self, job: Job) -> Iterator[tuple[str, Record, dict[str, Any]]]:
+        for role, records in (("test", job.tests), ("training", job.records)):
+            for record in records[:_MOST_DRAWN]:
+                if simulated := self._unless_impossible("figure", lambda r=record: self._model.predict(r, None)):  # type: ignore[misc]
+                    yield f"the {role} record {record.source}", record, simulated
+
+    def _search_section(self, output: str) -> dict[str, Any]:
+        front, history, migrations = (
+            read_parquet(self._folder / name, output=output)
+            for name in (FRONT_FILE, "history.parquet", "migrations.parquet")
+        )
+        members = front.drop_columns("model").to_pylist()
+        pictures: list[Picture] = [fit_figures.front_figure(members)] if len(members) > 1 else []
+        pictures += [fit_figures.convergence_figure(history)] if history.num_rows else []
+        pictures += [fit_figures.migration_figure(migrations)] if migrations.num_rows else []
+        story = "The front was solved for, without a search."
+        if search := self._description.searches.get(output):
+            cause = _STOPS.get(search.stopped_by, "a signal")
+            story = f"The search ran {search.generations:,} generations, and was ended by {cause}."
+            story += " No elites migrated." * (not migrations.num_rows)
+        chosen = [member["chosen"] for member in members].index(True)
+        return {"story": story, "front": front_rows(members), "chosen": chosen, "search": pictures}
+
+
+def _test_section(result: ResidualTests) -> dict[str, Any]:
+    rows = [[t.name, "passed" if t.passed else "failed", f"{t.largest:.3f}", f"{t.limit:.3f}"] for t in result.tests]
+    return {
+        "verdict": result.verdict,
+        "residual": result.residual,
+        "rows": [["correlation", "result", "largest", "limit"], *rows],
+        "pictures": [fit_figures.correlation_figure(result)] if rows else [],
+    }
+
+
+def _term_rows(terms: list[Contribution]) -> list[list[str]]:
+    rows = [["term", "coefficient", "standard error", "contribution"]]
+    for each in terms:
+        error = "unknown" if math.isnan(each.standard_error) else f"{each.standard_error:.2g}"
+        rows.append(
+            [each.term.name, f"{each.term.coefficient:.6g}", error, f"{each.share:.1%}" if each.term.factors else "-"]
+        )
+    return rows

@@ -1,0 +1,20 @@
+"""The report of any folder of results."""
+
+from os import PathLike
+from pathlib import Path
+
+from islands.study.results import STUDY_FILE, load_study
+
+
+def write_report(folder: str | PathLike[str]) -> Path:
+    """Build report.html from the files of a fit or of a study, and return its path."""
+    # Imported here, since a fit needn't wait for the statistics library.
+    if Path(folder, STUDY_FILE).exists():
+        from islands.report.study_report import write_study_report
+        from islands.study.analysis import analyse
+
+        result = load_study(folder)
+        return write_study_report(result, analyse(result))
+    from islands.report.fit_report import write_fit_report
+
+    return write_fit_report(folder)

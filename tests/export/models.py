@@ -1,0 +1,41 @@
+"""Models that use every kind of factor, with names that would be code if they weren't kept as text."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from islands import Record, Series
+from tests.kernel.builders import few_sample_fit
+from tests.narx.builders import model_of, term
+
+U, Y = 'u */ #error "\\ ??/\n%$', "y'''\"\"\"_é{{x}}"
+
+
+def shaped():
+    first = [
+        term(0.05, (Y, 1), (Series(U, origin=-0.3), 0, 2)),
+        term(0.5, (Y, 1)),
+        term(0.01, (U, 1, 4), ("z", 1)),
+        term(-0.1, (Series(Y, "tanh", True, 0.1, 0.3), 1)),
+        term(0.2, (Series(U, "sqrt", origin=-0.5), 2), (Series("v", "sign"), 0)),
+        term(0.3, (Series("v", "max", origin=0.2), 1, 2)),
+        term(-1e-7),
+    ]
+    second = [
+        term(0.4, (Series(Y, "abs"), 1)),
+        term(0.3, (Series("v", "min"), 3)),
+        term(0.2, (Series("z", difference=True), 1)),
+    ]
+    return replace(model_of([U, "v"], **{Y: first, "z": second}), sample_time=0.1)
+
+
+MODELS = {
+    "shaped": shaped,
+    "static": lambda: model_of(y=[term(2.0, ("u", 0))]),
+    "kernel": lambda: few_sample_fit(front="exact").model,
+}
+
+
+def record_for(model, rows=300):
+    generator = np.random.default_rng(0)
+    return Record({name: generator.uniform(-1, 1, rows) for name in model.signal_names})
