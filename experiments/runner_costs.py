@@ -24,18 +24,15 @@ def job(rows: int, **settings: Any) -> Job:
     return Job([PLANTS["D"].record(rows, seed=0)], ["u"], ["y"], FitSettings(**settings))
 
 
-def throughput(folder: Path, generations: int = 700) -> None:
-    """Whole commands, with Ray's start and stop and with checkpoints. Each plain process has half of the islands."""
+def throughput(folder: Path) -> None:
+    """Whole commands, with Ray's start and stop, checkpoints and the report. Each plain process does the same job."""
     write_csv(folder / "d.csv", job(6012).records[0].signals)
-    fit = ["fit", folder / "d.csv", "--inputs=u", "--outputs=y", f"--generations={generations}"]
-    apart = run_commands(
-        *([*fit, "--islands=2", "--workers=1", f"--seed={n}", "--out", folder / str(n)] for n in (0, 1))
-    )
-    together = run_commands([*fit, "--islands=4", "--workers=2", "--out", folder / "ray"])
-    share = apart / together
-    print(
-        f"Two workers {together:.1f} s, two processes {apart:.1f} s: {share:.1%} (target 90%: {verdict(share >= 0.9)})"
-    )
+    fit = ["fit", folder / "d.csv", "--inputs=u", "--outputs=y", "--generations=250"]
+    apart = run_commands(*([*fit, "--workers=1", "--out", folder / name] for name in "ab"))
+    together = run_commands([*fit, "--workers=2", "--out", folder / "ray"])
+    share = apart / 2 / together
+    print(f"Two workers take {together:.1f} s for the job, and two processes {apart:.1f} s for it twice")
+    print(f"That is {share:.1%} of their throughput (target 90%: {verdict(share >= 0.9)})")
 
 
 def seconds_to_fit(given: Job, folder: Path | None) -> float:

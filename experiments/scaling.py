@@ -1,4 +1,4 @@
-"""Time and peak memory of `islands fit`: with the default budget, and as the record grows to a million rows."""
+"""Time and peak memory of `islands fit`: with the default budget, and as the record grows to ten million rows."""
 
 import os
 import subprocess
@@ -7,16 +7,18 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from harness import verdict
 
 from islands import PLANTS
-from islands.io.csv_writer import write_csv
 
 
 def measure(folder: Path, rows: int, *flags: str) -> tuple[float, float]:
     """Seconds and GB. A Ray worker gets only the search's windows, so it needs less than this process."""
-    data = folder / f"{rows}.csv"
-    write_csv(data, PLANTS["D"].record(rows, seed=0).signals)
+    data, signals = folder / f"{rows}.parquet", PLANTS["D"].record(rows, seed=0).signals
+    pq.write_table(pa.table({"time": np.arange(rows) / 100, **signals}), data)
     arguments = [data, "--inputs", "u", "--outputs", "y", *flags]
     began = time.perf_counter()
     command = [sys.executable, "-m", "islands", "fit", *arguments, "--out", tempfile.mkdtemp(dir=folder)]
@@ -33,9 +35,11 @@ if __name__ == "__main__":
         measure(Path(name), 1000, *short)  # compiles, if need be
         for rows, target in ((1000, "about 10"), (100_000, "at most 120")):
             print(f"Default settings, {rows:,} rows: {measure(Path(name), rows)[0]:.1f} s (target: {target})")
-        results = {rows: measure(Path(name), rows, *short) for rows in (10_000, 100_000, 1_000_000)}
+        results = {rows: measure(Path(name), rows, *short) for rows in (100_000, 1_000_000, 10_000_000)}
     for rows, (seconds, gigabytes) in results.items():
         print(f"{rows:>9,} rows: {seconds:5.1f} s, {gigabytes:.2f} GB")
-    growth = results[1_000_000][0] / results[100_000][0]
-    print(f"Within 2 GB: {verdict(results[1_000_000][1] < 2)}")
+    growth = results[10_000_000][0] / results[1_000_000][0]
+    print(
+        f"A million within 2 GB, and ten within 4: {verdict(results[1_000_000][1] < 2 and results[10_000_000][1] < 4)}"
+    )
     print(f"Ten times the rows take {growth:.1f} times as long (at most 10: {verdict(growth <= 10)})")

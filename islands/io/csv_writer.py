@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,10 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ | $')
 _PIECE_ROWS = 16_384
 
 
-def write_csv(path: Path, columns: Mapping[str, Floats]) -> None:
+def write_csv(path: str | PathLike[str], columns: Mapping[str, Floats]) -> None:
     """Write columns of one length atomically, so that `read_record` gives the same rows back."""
     table = np.column_stack(list(columns.values()))
-    with atomic_file(path) as file:
+    with atomic_file(Path(path)) as file:
         file.write(csv_text([list(columns)]).encode())
         for start in range(0, len(table), _PIECE_ROWS):
             rows = table[start : start + _PIECE_ROWS].tolist()

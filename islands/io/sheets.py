@@ -28,7 +28,10 @@ def extract_sheet(path: Path, part: str | None, request: Request, source: str) -
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             require_known([] if part is None else [part], names, f"sheet of {path} called")
-            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in (names if part is None else [part])}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in (names if part is None else [part])
+            }
     except CalamineError as error:
         raise InputError(f"{path} is not a workbook that can be read ({error}); save it as .xlsx or CSV") from None
     scores = {name: _score(sheet, request) for name, sheet in sheets.items() if sheet.height}

@@ -100,6 +100,7 @@ def migration_figure(migrations: pa.Table) -> Picture:
         axes.scatter(
             generations[rows], errors[rows], s=12, c=[colour(source) for source in sources[rows]], linewidths=0
         )
+        axes.locator_params(axis="x", integer=True)
         if 0 < 5 * errors.min() < errors.max():
             axes.set_yscale("log")
 

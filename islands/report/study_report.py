@@ -74,19 +74,17 @@ def _distribution(values: dict[str, Floats], measure: str, colours: dict[str, st
 
 
 def _searches(result: StudyResult, runs: list[Row], colours: dict[str, str]) -> Iterator[Picture]:
-    """For each method and output, since their errors and fronts are of different kinds."""
+    """One figure for each output and each kind of error or front."""
     problem, counts = runs[0]["problem"], Counter(run["setting"] for run in runs)
-    for method in dict.fromkeys(run["method"] for run in runs):
-        settings = list(dict.fromkeys(run["setting"] for run in runs if run["method"] == method))
-        bands: dict[str, dict[str, Floats]] = {}
-        surfaces: dict[str, dict[str, list[Floats]]] = {}
-        for name in settings:
-            for output, part in _by_output(result.table("convergence", problem=problem, setting=name)):
-                bands.setdefault(output, {})[name] = _band(part, counts[name])
-            for output, part in _by_output(result.table("fronts", problem=problem, setting=name)):
-                surfaces.setdefault(output, {})[name] = _surfaces(part, counts[name])
-        yield from (_convergence(output, each, colours) for output, each in bands.items())
-        yield from (_attainment(output, each, method, colours) for output, each in surfaces.items())
+    bands: dict[tuple[str, str], dict[str, Floats]] = {}
+    surfaces: dict[tuple[str, str], dict[str, list[Floats]]] = {}
+    for name, run in {run["setting"]: run for run in runs}.items():
+        for output, part in _by_output(result.table("convergence", problem=problem, setting=name)):
+            bands.setdefault((output, run["objective"]), {})[name] = _band(part, counts[name])
+        for output, part in _by_output(result.table("fronts", problem=problem, setting=name)):
+            surfaces.setdefault((output, run["method"]), {})[name] = _surfaces(part, counts[name])
+    yield from (_convergence(output, each, objective, colours) for (output, objective), each in bands.items())
+    yield from (_attainment(output, each, method, colours) for (output, method), each in surfaces.items())
 
 
 def _by_output(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
@@ -106,7 +104,7 @@ def _band(table: pa.Table, count: int) -> Floats:
     return np.vstack([grid, np.percentile(curves, [25, 50, 75], axis=0, method="inverted_cdf")])
 
 
-def _convergence(output: str, bands: dict[str, Floats], colours: dict[str, str]) -> Picture:
+def _convergence(output: str, bands: dict[str, Floats], objective: str, colours: dict[str, str]) -> Picture:
     def draw(axes: Axes) -> None:
         for name, (evaluations, low, median, high) in bands.items():
             axes.step(evaluations, median, where="post", color=colours[name])
@@ -115,7 +113,7 @@ def _convergence(output: str, bands: dict[str, Floats], colours: dict[str, str])
         axes.locator_params(axis="x", nbins=5)
 
     caption = f"Convergence for {output}: the median run, and a band that holds the middle half."
-    return Picture(drawn(draw, "evaluations", "least error of the search"), caption, [(n, colours[n]) for n in bands])
+    return Picture(drawn(draw, "evaluations", f"least {objective}"), caption, [(n, colours[n]) for n in bands])
 
 
 def _surfaces(table: pa.Table, count: int) -> list[Floats]:

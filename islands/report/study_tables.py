@@ -83,6 +83,8 @@ def spell(measure: str, value: float) -> str:
 def verdicts(findings: Findings, measure: str) -> list[str]:
     comparisons = [each for each in findings.comparisons if each.measure == measure]
     lines = [line for _, group in groupby(comparisons, lambda each: each.problem) for line in _on_problem(list(group))]
+    if measure in findings.mixed:
+        lines.append(f"Settings whose {MEASURES[measure].shared}s differ are not compared by this measure.")
     # Even a clean sweep of n pairs has p = 2 / 2^n.
     if comparisons and len(comparisons) * 2.0 ** (1 - max(each.pairs for each in comparisons)) >= LEVEL:
         needed = math.floor(math.log2(2 * len(comparisons) / LEVEL)) + 1

@@ -68,15 +68,19 @@ class Findings:
     summaries: list[Summary]
     comparisons: list[Comparison]
     ranks: list[Rank]
+    mixed: set[str]
+    """The measures by which some settings aren't compared, since they mean different things there."""
 
 
 def analyse(result: StudyResult, measures: Sequence[str] | None = None) -> Findings:
     """By the study's own measures, unless others are given."""
     require_known(measures or (), MEASURES, "measure")
-    findings = Findings([], [], [])
+    findings = Findings([], [], [], set())
     for measure in measures or result.measures:
         cells = cells_with(result.runs, measure)
         summaries = [_summary(measure, runs) for settings in cells.values() for runs in settings.values()]
+        if not all(_alike(measure, list(settings.values())) for settings in cells.values()):
+            findings.mixed.add(measure)
         findings.summaries.extend(summaries)
         findings.comparisons.extend(_comparisons(measure, cells, result.baseline))
         findings.ranks.extend(_ranks(measure, cells, summaries))
@@ -102,6 +106,11 @@ def value_of(run: Row, measure: str) -> float:
     return worst if run[measure] is None else float(run[measure])
 
 
+def _alike(measure: str, groups: Sequence[list[Row]]) -> bool:
+    column = MEASURES[measure].shared
+    return column is None or len({runs[0][column] for runs in groups}) <= 1
+
+
 def _summary(measure: str, runs: list[Row]) -> Summary:
     values = [value_of(run, measure) for run in runs]
     is_rate = MEASURES[measure].kind == "success"
@@ -118,7 +127,7 @@ def _comparisons(measure: str, cells: Cells, baseline: str | None) -> list[Compa
         }
         for pair in combinations(settings, 2):
             other, setting = pair[::-1] if pair[1] == baseline else pair
-            alike = settings[other][0]["method"] == settings[setting][0]["method"] or rule.across_methods
+            alike = _alike(measure, [settings[other], settings[setting]])
             if (
                 alike
                 and baseline in (None, other)
@@ -134,8 +143,8 @@ def _ranks(measure: str, cells: Cells, summaries: list[Summary]) -> list[Rank]:
     """Of the settings that every problem has."""
     values = {(each.problem, each.setting): MEASURES[measure].sign * each.value for each in summaries}
     settings = [name for name in next(iter(cells.values()), ()) if all(name in each for each in cells.values())]
-    methods = {each[name][0]["method"] for each in cells.values() for name in settings}
-    if len(cells) < 2 or len(settings) < 2 or (len(methods) > 1 and not MEASURES[measure].across_methods):
+    alike = all(_alike(measure, [each[name] for name in settings]) for each in cells.values())
+    if len(cells) < 2 or len(settings) < 2 or not alike:
         return []
     ranks, p = friedman(np.array([[values[problem, name] for name in settings] for problem in cells]))
     return [Rank(measure, name, len(cells), rank, p) for name, rank in zip(settings, ranks, strict=True)]

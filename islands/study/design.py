@@ -54,6 +54,13 @@ def evaluations_per_generation(settings: FitSettings) -> int:
     return (settings.islands + trials) * settings.population
 
 
+def objective_of(settings: FitSettings) -> str:
+    """The error that the search minimises, to which a target applies."""
+    if settings.method == "kernel":
+        return f"{'penalised ' * (settings.tuning == 'evidence')}{settings.loss} error on the measured samples"
+    return "held-out free-run RMSE" if settings.refine else "one-step RMSE"
+
+
 def _hash(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 

@@ -9,8 +9,8 @@ class Measure:
     label: str
     kind: Literal["error", "count", "share", "success"]
     """Errors are compared by their ratios and counts by their differences. Of the last two kinds, more is better."""
-    across_methods: bool = False
-    """Otherwise each method has its own kind of it, and they aren't compared."""
+    shared: Literal["method", "objective"] | None = None
+    """The column in which two runs must agree for the measure to mean the same."""
 
     @property
     def sign(self) -> int:
@@ -19,26 +19,26 @@ class Measure:
 
 
 MEASURES = {
-    "test_free_run_rmse": Measure("test free-run RMSE", "error", True),
-    "test_one_step_rmse": Measure("test one-step RMSE", "error", True),
-    "training_free_run_rmse": Measure("training free-run RMSE", "error", True),
-    "training_one_step_rmse": Measure("training one-step RMSE", "error", True),
-    "search_error": Measure("least error of the search", "error"),
-    "size": Measure("size", "count"),
-    "factors": Measure("number of factors", "count"),
-    "hypervolume": Measure("hypervolume", "share"),
+    "test_free_run_rmse": Measure("test free-run RMSE", "error"),
+    "test_one_step_rmse": Measure("test one-step RMSE", "error"),
+    "training_free_run_rmse": Measure("training free-run RMSE", "error"),
+    "training_one_step_rmse": Measure("training one-step RMSE", "error"),
+    "search_error": Measure("least error of the search", "error", "objective"),
+    "size": Measure("size", "count", "method"),
+    "factors": Measure("number of factors", "count", "method"),
+    "hypervolume": Measure("hypervolume", "share", "method"),
     "exact": Measure("exact recovery", "success"),
-    "reached_target": Measure("reaching the target", "success"),
-    "generations_to_target": Measure("generations to the target", "count"),
-    "evaluations_to_target": Measure("evaluations to the target", "count"),
-    "generations_to_best": Measure("generations to the least error", "count"),
-    "fit_seconds": Measure("seconds", "error", True),
+    "reached_target": Measure("reaching the target", "success", "objective"),
+    "generations_to_target": Measure("generations to the target", "count", "objective"),
+    "evaluations_to_target": Measure("evaluations to the target", "count", "objective"),
+    "generations_to_best": Measure("generations to the least error", "count", "objective"),
+    "fit_seconds": Measure("seconds", "error"),
 }
 
 RUN_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("problem", "setting"), str),
     **dict.fromkeys(("repeat", "seed"), int),
-    **dict.fromkeys(("method", "failure"), str),
+    **dict.fromkeys(("method", "objective", "failure"), str),
     **dict.fromkeys(("generations", "evaluations"), int),
     **{name: {"count": int, "success": bool}.get(each.kind, float) for name, each in MEASURES.items()},
     **dict.fromkeys(("measured_only_test_one_step_rmse", "pooled_test_one_step_rmse"), float),

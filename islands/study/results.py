@@ -18,7 +18,7 @@ from islands.core.model import Model
 from islands.estimators.model_file import model_from_json
 from islands.io.documents import read_document
 from islands.io.run_folder import RunFolder, read_parquet
-from islands.study.design import Run, Study, evaluations_per_generation
+from islands.study.design import Run, Study, evaluations_per_generation, objective_of
 from islands.study.journal import Journal
 from islands.study.measures import RUN_COLUMNS
 from islands.study.trial import Trial
@@ -83,6 +83,7 @@ def write_results(study: Study, journal: Journal, folder: RunFolder) -> None:
         dict.fromkeys(RUN_COLUMNS)
         | run._asdict()
         | {"seed": study.search_seed(run), "method": study.cells[run.problem, run.setting].method}
+        | {"objective": objective_of(study.cells[run.problem, run.setting])}
         | {"hypervolume": scales.hypervolume(run, trial), **trial.figures}
         for run, trial in trials()
     )
