@@ -1,23 +1,21 @@
-"""Free-run test errors with default settings on every data set, beside grid searches with fastcan and SysIdentPy.
-
-Sets with several outputs are fitted for the first alone, since the peers fit one.
-"""
+"""The study accuracy.toml, beside grid searches with fastcan and SysIdentPy."""
 
 import csv
+import json
 import math
+import os
 import statistics
-import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from datasets import DATA_SETS, DataSet
-from harness import ask_peer, parser_with_peers, verdict
+from harness import HERE, ask_peer, parser_with_peers, verdict
 
-from islands import DivergenceError, ExtrapolationWarning, FitSettings, NarxModel, Record, fit_narx
+from islands import DivergenceError, ExtrapolationWarning, NarxModel, Record, read_study, run_study
 
+GRIDS = ("fastcan_grid.py", "sysidentpy_grid.py")
 PEERS = ("fastcan_multi_step", "fastcan_one_step", "sysidentpy_frols")
 TARGETS = {
     ("silverbox", "test_multisine"): 0.22e-3,
@@ -41,22 +39,13 @@ def free_run_error(model: NarxModel, record: Record, start: int) -> float:
     return math.sqrt(np.mean(errors[start:] ** 2))
 
 
-def ours(data_set: DataSet, folder: Path, **settings: Any) -> dict[str, Any]:
-    records, began = data_set.training_records(folder), time.process_time()
-    model = fit_narx(records, data_set.inputs, data_set.outputs[:1], FitSettings(workers=1, **settings)).model
-    seconds = time.process_time() - began
-    errors = [free_run_error(model, record, data_set.start) for record in data_set.test_records(folder)]
-    return {"rmse": errors, "terms": len(model.equations[0].terms), "seconds": seconds}
-
-
-def theirs(data_set: DataSet, folder: Path, python: Path, script: str) -> dict[str, dict[str, Any]]:
+def theirs(table: Any, folder: Path, python: Path, script: str) -> dict[str, dict[str, Any]]:
     """The peers take one training record, so several are each paired with their own test record."""
-    paths = {stem: str(folder / data_set.name / f"{stem}.csv") for stem in data_set.train + data_set.tests}
-    groups = [data_set.tests] if len(data_set.train) == 1 else [[test] for test in data_set.tests]
-    columns = {"inputs": data_set.inputs, "output": data_set.outputs[0], "start": data_set.start}
+    groups = [table.test] if len(table.train) == 1 else [[test] for test in table.test]
+    columns = {"inputs": table.inputs, "output": table.outputs[0], "start": table.start}
     answers = [
-        ask_peer(python, script, train=paths[train], tests=[paths[test] for test in tests], **columns)
-        for train, tests in zip(data_set.train, groups, strict=True)
+        ask_peer(python, script, train=str(folder / train), tests=[str(folder / test) for test in tests], **columns)
+        for train, tests in zip(table.train, groups, strict=True)
     ]
     return {
         method: {
@@ -88,41 +77,35 @@ def compare(label: str, mine: Errors, peer: Errors) -> float:
 def main() -> None:
     parser = parser_with_peers(__doc__)
     parser.add_argument("data", type=Path, help="the folder of the data sets")
-    parser.add_argument("--sets", nargs="+", default=list(DATA_SETS), choices=DATA_SETS)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("out", type=Path, help="a folder for the study and the peers' answers; both are reused")
     arguments = parser.parse_args()
+    study = read_study(HERE / "accuracy.toml", arguments.data)
+    result, kept = run_study(study, arguments.out), arguments.out / "peers.json"
+    if not kept.exists():
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            jobs = {
+                name: [pool.submit(theirs, each.table, arguments.data, arguments.peers, script) for script in GRIDS]
+                for name, each in study.problems.items()
+            }
+        kept.write_text(json.dumps({name: one.result() | other.result() for name, (one, other) in jobs.items()}))
     errors: dict[str, Errors] = {method: {} for method in ("islands", *PEERS)}
     diverged = 0
-    print("set, test | islands: median (least to most), terms, CPU s |", " | ".join(PEERS))
-    with ProcessPoolExecutor() as pool:
-        jobs = [
-            (
-                data_set,
-                [pool.submit(ours, data_set, arguments.data, seed=seed) for seed in range(arguments.seeds)],
-                [
-                    pool.submit(theirs, data_set, arguments.data, arguments.peers, script)
-                    for script in ("fastcan_grid.py", "sysidentpy_grid.py")
-                ],
-            )
-            for data_set in map(DATA_SETS.__getitem__, arguments.sets)
-        ]
-        for data_set, our_jobs, peer_jobs in jobs:
-            runs, peers = [job.result() for job in our_jobs], peer_jobs[0].result() | peer_jobs[1].result()
-            terms, seconds = (statistics.median(run[figure] for run in runs) for figure in ("terms", "seconds"))
-            for place, test in enumerate(data_set.tests):
-                key, found = (data_set.name, test), [run["rmse"][place] for run in runs]
-                errors["islands"][key] = median = statistics.median(found)
-                diverged += found.count(math.inf)
-                cells = [
-                    ", ".join(key),
-                    f"{median:.4g} ({min(found):.4g} to {max(found):.4g}), {terms:g}, {seconds:.0f}",
-                ]
-                for method in PEERS:
-                    errors[method][key] = error = peers[method]["rmse"][place]
-                    cells.append(f"{error:.4g}, {peers[method]['terms']}, {peers[method]['seconds']:.0f}")
-                if key in TARGETS:
-                    cells.append(f"target {TARGETS[key]:g}: {verdict(median <= TARGETS[key])}")
-                print(" | ".join(cells), flush=True)
+    print("set, test | islands: median (least to most), terms |", " | ".join(PEERS))
+    for name, peers in json.loads(kept.read_text()).items():
+        runs, start = [run for run in study.runs() if run.problem == name], study.problems[name].table.start
+        models = [result.model(*run) for run in runs]
+        terms = statistics.median(len(model.equations[0].terms) for model in models)
+        for place, record in enumerate(study.job(runs[0]).tests):
+            key, found = (name, Path(record.source).stem), [free_run_error(model, record, start) for model in models]
+            errors["islands"][key] = median = statistics.median(found)
+            diverged += found.count(math.inf)
+            cells = [", ".join(key), f"{median:.4g} ({min(found):.4g} to {max(found):.4g}), {terms:g}"]
+            for method in PEERS:
+                errors[method][key] = error = peers[method]["rmse"][place]
+                cells.append(f"{error:.4g}, {peers[method]['terms']}")
+            if key in TARGETS:
+                cells.append(f"target {TARGETS[key]:g}: {verdict(median <= TARGETS[key])}")
+            print(" | ".join(cells))
     print(f"Free runs that diverged: {diverged} (target 0: {verdict(not diverged)})")
     means = [compare(method, errors["islands"], errors[method]) for method in PEERS]
     print(f"Target 0.85 against {PEERS[0]}: {verdict(means[0] <= 0.85)}")

@@ -27,6 +27,5 @@ if __name__ == "__main__":
     for problem in study.problems:
         shares = [coverage(result.model(*run), study.job(run)) for run in study.runs() if run.problem == problem]
         mean = np.mean(shares)
-        print(
-            f"{problem}: {mean:.1%}, from {min(shares):.0%} to {max(shares):.0%} (target 85 to 95%: {verdict(0.85 <= mean <= 0.95)})"
-        )
+        met = verdict(0.85 <= mean <= 0.95)
+        print(f"{problem}: {mean:.1%}, from {min(shares):.0%} to {max(shares):.0%} (target 85 to 95%: {met})")

@@ -56,9 +56,7 @@ def elite_gp(result: Any) -> None:
     comparisons = analyse(result, [ERROR]).comparisons
     for plain, claims in ABLATIONS.items():
         winners = [each.better for each in comparisons if each.setting == plain]
-        print(
-            f"full over {plain}: less test error in {winners.count('full')} of 18 cells, and more in {winners.count(plain)}"
-        )
+        print(f"full over {plain}: wins {winners.count('full')} of 18 cells, and loses {winners.count(plain)}")
         for measure, numbers in claims:
             cells = (
                 f"{name} " + spelled(np.concatenate([ratios(result, f"{name}-M{n}", plain, measure) for n in numbers]))
@@ -96,9 +94,7 @@ def prior_knowledge(folder: Path) -> None:
         print(f"{name} over no prior: {spelled(excess)}, at worst {excess.max():.3f}")
     for setting in ("runs=1", "runs=10"):
         volumes, errors = (column(runs, "n100", name, setting) for name in ("hypervolume", ERROR))
-        print(
-            f"{setting}: hypervolume {spelled(volumes)}, deviation {volumes.std(ddof=1):.3f}; error {spelled(errors, 4)}"
-        )
+        print(f"{setting}: hypervolume {spelled(volumes)}, sd {volumes.std(ddof=1):.3f}; error {spelled(errors, 4)}")
 
 
 if __name__ == "__main__":
