@@ -10,8 +10,7 @@ from islands.core.errors import InputError
 from islands.core.records import Record
 from islands.io.arrow_table import extract_typed
 from islands.io.columns import Request
-
-_INDEX, _ROW_NUMBERS = "the index", "the index (row numbers)"
+from islands.io.time_column import INDEX, may_be_temperature, named_like_time
 
 
 class Frame:
@@ -19,45 +18,47 @@ class Frame:
 
     def __init__(self, data: Any, source: str) -> None:
         self.source, self._record = source, data if isinstance(data, Record) else None
+        self.index = data.index if hasattr(data, "iloc") else None
         try:
-            self._table, self.named, self.flat = _table(data.signals if self._record else data)
+            self._table, self._named, self.flat = _table(data.signals if self._record else data)
         except (ValueError, TypeError, pa.ArrowException) as error:
             raise InputError(f"{source} must be a 1-D or 2-D array or a table of real numbers: {error}") from None
+        self.columns: list[str] = self._table.column_names
 
-    @property
-    def columns(self) -> list[str]:
-        """Those that aren't times."""
-        return [
-            each.name
-            for each in self._table.schema
-            if not pa.types.is_temporal(each.type) and each.name != _ROW_NUMBERS
-        ]
-
-    def names_or(self, letter: str) -> list[str]:
-        return self.columns if self.named else unnamed(letter, len(self.columns))
+    def signal_names(self, letter: str, time: str) -> list[str]:
+        """Of every column but the time."""
+        if not self._named:
+            return _unnamed(letter, len(self.columns))
+        names = [each.name for each in self._table.schema if not pa.types.is_temporal(each.type) and each.name != time]
+        clocks = [names[at] for at in named_like_time(names) if time == "auto" and not may_be_temperature(names[at])]
+        return [name for name in names if name not in clocks] or names
 
     def record(self, names: Sequence[str], time: str) -> Record:
-        """By name, or by position if either side has no names of its own."""
-        table, own = self._table, self.columns
-        if not self.named or (
-            list(names) in (unnamed("u", len(own)), unnamed("y", len(own))) and not set(names) <= set(own)
-        ):
-            if len(own) != len(names):
-                raise InputError(f"{self.source} has {len(own)} column(s), but needs one for each of {list(names)}")
-            table = table.rename_columns(dict(zip(own, names, strict=True)))
-        numbered = time == "auto" and _ROW_NUMBERS in table.column_names
+        """By name, or by position if it has no names."""
+        table = self._table
+        if not self._named:
+            if len(self.columns) != len(names):
+                raise InputError(
+                    f"{self.source} has {len(self.columns)} column(s), but needs one for each of {list(names)}"
+                )
+            table = table.rename_columns(list(names))
+        if self.index is not None:
+            index = self.index.get_level_values(-1)
+            is_time = index.name == time or (
+                named_like_time([str(index.name)]) and index.name not in table.column_names
+            )
+            index = index.to_timestamp() if hasattr(index, "to_timestamp") else index
+            table = table.append_column(index.name if is_time else INDEX, _column(index))
+        if not self._named and time not in ("none", *table.column_names):
+            time = "auto"
         request = Request(names, time)
-        extract = extract_typed(table.schema, table.column, request, self.source)
-        if numbered := numbered and extract.times is None:  # dropped or shuffled rows show in a data frame's index
-            request = Request(names, _ROW_NUMBERS)
-            extract = extract_typed(table.schema, table.column, request, self.source)
-        record = extract.record(request, self.source)
-        if self._record:
+        record = extract_typed(table.schema, table.column, request, self.source).record(request, self.source)
+        if self._record and record.sample_time is None:
             return Record(record.signals, self._record.source, self._record.sample_time, self._record.breaks)
-        return Record(record.signals, self.source, None, record.breaks) if numbered else record
+        return record
 
 
-def unnamed(letter: str, count: int) -> list[str]:
+def _unnamed(letter: str, count: int) -> list[str]:
     return [letter] if count == 1 else [f"{letter}{number + 1}" for number in range(count)]
 
 
@@ -89,6 +90,11 @@ def joined(inputs: Record, outputs: Record, start_only: bool = False) -> Record:
     return Record(inputs.signals | signals, inputs.source, inputs.sample_time or outputs.sample_time, breaks)
 
 
+def _column(values: Any) -> pa.Array:
+    """Of pandas. Mixed types become text, which matters only if it is wanted, and then the odd cell is named."""
+    return pa.array(values.astype("string") if values.dtype == object else values)
+
+
 def _table(data: Any) -> tuple[pa.Table, bool, bool]:
     """With whether its columns have names, and whether it was 1-D."""
     if flat := hasattr(data, "to_frame"):  # a series of pandas or Polars
@@ -98,11 +104,8 @@ def _table(data: Any) -> tuple[pa.Table, bool, bool]:
     elif isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     if hasattr(data, "iloc"):
-        names, index = list(data.columns), data.index
-        table = pa.table([pa.array(data.iloc[:, at]) for at in range(len(names))], list(map(str, names)))
-        if index.dtype.kind in "mMiuf":
-            label = _ROW_NUMBERS if index.dtype.kind in "iuf" else _INDEX
-            table = table.append_column(label, pa.array(index))
+        names = list(data.columns)
+        table = pa.table([_column(data.iloc[:, at]) for at in range(len(names))], list(map(str, names)))
         return table, all(isinstance(name, str) and name for name in names), flat
     if isinstance(data, Mapping) or (hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")):
         table = pa.table(dict(data) if isinstance(data, Mapping) else data)

@@ -19,6 +19,7 @@ from islands.core.records import Record
 from islands.diagnostics.band import free_run_band
 from islands.dynamics.equilibria import resting_outputs
 from islands.estimators.job import Job
+from islands.estimators.job_file import DATA_FILE, read_description, read_job
 from islands.estimators.lasting import identify
 from islands.estimators.model_file import method_of, model_to_json
 from islands.estimators.prior import prior_records
@@ -57,8 +58,8 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if y is None and not (self.outputs and self.inputs is not None):
             raise InputError("give y, or name the columns of X with the parameters `inputs` and `outputs`")
         first, target = frames_of(X, "X")[0], None if y is None else frames_of(y, "y")[0]
-        inputs = _listed(self.inputs) if self.inputs is not None else [n for n in first.names_or("u") if n != self.time]
-        outputs = _listed(self.outputs) if self.outputs or not target else target.names_or("y")
+        inputs = _listed(self.inputs) if self.inputs is not None else first.signal_names("u", self.time)
+        outputs = _listed(self.outputs) if self.outputs or not target else target.signal_names("y", self.time)
         records = self._records(X, y, inputs, outputs)
         if prior is not None and not callable(prior):
             prior = (
@@ -82,6 +83,8 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         model = self._fitted()
         if y is None and not all(set(model.outputs) <= set(each.columns) for each in frames_of(X, "X")):
+            if init:
+                raise InputError("init counts rows of measured outputs; give y, or leave it out")
             return self._shaped(
                 X, [self._from_rest(each.record(model.inputs, self.time)) for each in frames_of(X, "X")]
             )
@@ -137,7 +140,10 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         front = [
             {name: math.inf if value is None else value for name, value in row.items()} for row in kept.get("front", [])
         ]
-        front = read_parquet(place / FRONT_FILE).to_pylist() if place.is_dir() else front
+        if place.is_dir():
+            front = read_parquet(place / FRONT_FILE).to_pylist()
+            if (place / DATA_FILE).exists():
+                kept["band"] = _band(model, list(read_job(place, read_description(place)).records))
         estimator = cls(**kept.get("parameters", {}))
         estimator._adopt(model, front, kept.get("band"), kept.get("flat", len(model.outputs) == 1))
         return estimator
@@ -177,8 +183,13 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"X has {len(given)} record(s), but y has {len(measured)}; a list of arrays is several records"
             )
-        if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index[: len(y)].equals(y.index[: len(X)]):
-            raise InputError("X and y have different indexes; align them, or pass arrays")
+        for a, b in zip(given, measured, strict=True):
+            if (
+                a.index is not None
+                and b.index is not None
+                and not a.index[: len(b.index)].equals(b.index[: len(a.index)])
+            ):
+                raise InputError(f"{a.source} and {b.source} have different indexes; align them, or pass arrays")
         time = "none" if self.time != "auto" else self.time  # a named time column is X's
         pairs = zip(given, measured, strict=True)
         return [joined(a.record(inputs, self.time), b.record(outputs, time), start_only) for a, b in pairs]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from islands.core.errors import InputError
+from islands.core.errors import InputError, IslandsError
 from islands.core.settings import require_known
 from islands.runner.settings import Placement
 
@@ -71,3 +71,5 @@ def study(
     findings = analyse(result)
     print(findings_text(result, findings))
     say(f"Saved in {out}; see {write_study_report(result, findings)}")
+    if all(run["failure"] for run in result.runs):
+        raise IslandsError(f"every run failed; the first with: {result.runs[0]['failure']}")

@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -100,8 +101,8 @@ class Model(ABC, Generic[Equation]):
 
         The start rows, and those after each gap, repeat the measured values.
         """
-        if steps is not None and steps < 1:
-            raise InputError(f"steps = {steps} is impossible: it must be 1 or more")
+        if steps is not None and not (isinstance(steps, Integral) and steps >= 1):
+            raise InputError(f"steps = {steps} is impossible: it must be a whole number, 1 or more")
         lag = self.largest_lag
         self._require_suitable(record, lag)
         read = self.signal_names if lag else self.inputs  # a static model needs no outputs

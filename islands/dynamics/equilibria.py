@@ -1,5 +1,6 @@
 """The outputs at which a model rests under constant inputs."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,14 @@ from islands.core.errors import InputError
 from islands.core.model import Model
 from islands.dynamics.linearisation import Linearisation, linearised_at
 from islands.dynamics.values import Values, in_order
+from islands.narx.model import DIVERGED_SPANS
 
 # In units of each output's training range.
 _REACH, _NUDGE, _SETTLED, _DISTINCT = 1.0, 1e-5, 1e-9, 1e-5
 _STARTS, _ITERATIONS = 24, 40
 _LEAST_SLOPE = 1e-7  # below it, the model integrates
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,23 +30,38 @@ class Equilibrium:
 
 
 def equilibria(model: Model[Any], inputs: Values) -> list[Equilibrium]:
-    """The isolated ones that Newton's method finds within one range of the training ranges, in rising order."""
-    held, found = in_order(inputs, model.inputs), []
+    """The isolated ones that Newton's method finds, in rising order.
+
+    Polynomials have spurious ones far from their data, so far ones are listed only if no near one is stable.
+    """
+    held, found, near = in_order(inputs, model.inputs), [], []
     for outputs in _roots(model, held):
         try:
-            stable = linearised_at(model, np.append(held, outputs)).is_stable
+            stable = linearised_at(model, np.append(held, outputs), inputs_held=True).is_stable
         except InputError:
             stable = None
         named = (dict(zip(n, v.tolist(), strict=True)) for n, v in ((model.inputs, held), (model.outputs, outputs)))
         found.append(Equilibrium(next(named), next(named), stable))
-    return found
+        near += found[-1:] if _distance(model, outputs) <= 0.5 + _REACH else []
+    if any(each.stable is not False for each in near):
+        return near
+    return [each for each in found if each in near or each.stable is not False]
 
 
-def resting_outputs(model: Model[Any], inputs: Floats) -> Floats:
+def resting_outputs(model: Model[Any], inputs: Floats, quietly: bool = False) -> Floats:
     """Of the stable equilibrium nearest the middle of the training ranges, or that middle if there is none."""
-    middle = np.array([np.mean(model.ranges[name]) for name in model.outputs])
     rests = [np.array(list(each.outputs.values())) for each in equilibria(model, inputs) if each.stable is not False]
-    return min(rests, key=lambda rest: np.abs((rest - middle) / model.spans[len(inputs) :]).sum(), default=middle)
+    if not rests and not quietly:
+        _log.warning("the model has no stable rest under %s, so it starts in the middle of its range", inputs.tolist())
+    return min(rests, key=lambda rest: _distance(model, rest), default=_middle(model))
+
+
+def _middle(model: Model[Any]) -> Floats:
+    return np.array([np.mean(model.ranges[name]) for name in model.outputs])
+
+
+def _distance(model: Model[Any], outputs: Floats) -> float:
+    return float(np.abs((outputs - _middle(model)) / model.spans[len(model.inputs) :]).max())
 
 
 def linearise(model: Model[Any], inputs: Values, outputs: Values | None = None) -> Linearisation:
@@ -75,11 +94,11 @@ def _roots(model: Model[Any], inputs: Floats) -> list[Floats]:
         slopes = (drifts[:, 1:] - drifts[:, :1]).transpose(0, 2, 1) / _NUDGE
         regular = np.linalg.svd(slopes, compute_uv=False)[:, -1] > _LEAST_SLOPE
         steps = np.linalg.solve(slopes[regular], drifts[regular, 0, :, None])[..., 0]
-        places = places[regular] - np.clip(steps, -0.5, 0.5)
-        inside = (np.abs(places - 0.5) <= 0.5 + _REACH).all(axis=1)
-        settled = (np.abs(steps) < _SETTLED).all(axis=1)
-        for place in places[settled & inside]:
-            roots += [place] * all(np.abs(place - root).max() > _DISTINCT for root in roots)
-        if not len(places := places[~settled & (np.abs(places) < 10).all(axis=1)]):
+        sizes = np.maximum(np.abs(places[regular]), 1)
+        places = places[regular] - np.clip(steps, -sizes / 2, sizes / 2)
+        settled = (np.abs(steps) < _SETTLED * sizes).all(axis=1)
+        for place, size in zip(places[settled], sizes[settled], strict=True):
+            roots += [place] * all((np.abs(place - root) > _DISTINCT * size).any() for root in roots)
+        if not len(places := places[~settled & (np.abs(places) < DIVERGED_SPANS).all(axis=1)]):
             break
     return [low + spans * root for root in sorted(roots, key=tuple)]

@@ -28,7 +28,8 @@ class Linearisation:
 
     @property
     def is_stable(self) -> bool:
-        return bool((np.abs(np.linalg.eigvals(self.a)) < 1).all())
+        fed_back = [signal in self.outputs for signal, _ in self.states]  # the other states only delay the inputs
+        return bool((np.abs(np.linalg.eigvals(self.a[fed_back][:, fed_back])) < 1).all())
 
     def to_scipy(self) -> Any:
         """A discrete `scipy.signal.StateSpace`. An unknown sample time counts as 1."""
@@ -47,10 +48,10 @@ class Linearisation:
         return control.ss(self.a, self.b, self.c, self.d, self.sample_time or True, inputs=inputs, outputs=outputs)
 
 
-def linearised_at(model: Model[Any], point: Floats) -> Linearisation:
+def linearised_at(model: Model[Any], point: Floats, inputs_held: bool = False) -> Linearisation:
     """With every signal held at its value in `point`. A kink gets the mean of its two slopes."""
     names, count = model.signal_names, len(model.inputs)
-    slopes, finer = (_slopes(model, point, nudge) for nudge in (_NUDGE, _NUDGE / 4))
+    slopes, finer = (_slopes(model, point, nudge, count * inputs_held) for nudge in (_NUDGE, _NUDGE / 4))
     scales = model.spans[None, :, None] / model.spans[count:, None, None]
     if (steep := np.abs(finer - slopes) * scales > 0.2 * np.abs(slopes) * scales + 1e-3).any():
         raise InputError(f"the model jumps with {names[np.argwhere(steep)[0, 1]]!r} at this point, so it has no slope")
@@ -70,11 +71,11 @@ def linearised_at(model: Model[Any], point: Floats) -> Linearisation:
     return Linearisation(a, b, c, d, dict(values[:count]), dict(values[count:]), named, model.sample_time)
 
 
-def _slopes(model: Model[Any], point: Floats, nudge: float) -> Floats:
-    """Of shape (outputs, signals, lags), by central differences."""
+def _slopes(model: Model[Any], point: Floats, nudge: float, first: int) -> Floats:
+    """Of shape (outputs, signals, lags), by central differences; zero for signals before the `first`."""
     length, steps = model.largest_lag + 1, nudge * model.spans
-    slopes = np.empty((len(model.outputs), len(point), length))
-    for signal, step in enumerate(steps):
+    slopes = np.zeros((len(model.outputs), len(point), length))
+    for signal, step in enumerate(steps[first:], first):
         windows = np.tile(point[:, None], (2, length, 1, length))
         windows[:, np.arange(length), signal, np.arange(length)[::-1]] += np.array([[step], [-step]])
         above, below = model.next_outputs(windows.reshape(2 * length, len(point), length)).reshape(2, length, -1)

@@ -1,6 +1,7 @@
 """One value for each of some signals, as a user may give them."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,9 @@ Values = Mapping[str, float] | ArrayLike
 
 
 def in_order(values: Values, names: Sequence[str]) -> Floats:
+    series: Any = values
+    if hasattr(values, "iloc") and series.ndim == 1 and series.index.dtype.kind not in "iu":
+        values = series.to_dict()
     try:
         array = np.array(
             [values[name] for name in names] if isinstance(values, Mapping) else values, np.float64

@@ -24,7 +24,7 @@ from islands.estimators.job_file import (
 )
 from islands.estimators.runs import OnEpoch
 from islands.estimators.settings import FitSettings
-from islands.estimators.storage import save_fit
+from islands.estimators.storage import MODEL_FILE, save_fit
 from islands.io.paths import split_part
 from islands.io.run_folder import RunFolder, claim_run_folder
 from islands.io.tables import read_record
@@ -40,14 +40,18 @@ def identify(job: Job, out: str | PathLike[str], on_epoch: OnEpoch = lambda outp
     """Fit into a new or empty folder. If the same job was left unfinished there, it is continued."""
     path, description = Path(out), describe(job)
     with claim_run_folder(path, lambda entry: _is_unfinished(path)) as folder:
-        if _has_checkpoint(folder):
-            _require_same(read_description(path), description, path)
+        if (path / MODEL_FILE).exists() or _has_checkpoint(folder):
+            stored = read_description(path)
+            _require_same(stored, description, path)
+            description.searches = stored.searches
         try:
             description.write(folder)
             write_records(job, folder)
             return _carry_out(job, description, folder, on_epoch)
         except IslandsError:
-            if not _has_checkpoint(folder):  # a mistake leaves nothing in the way of the next try
+            if not (
+                description.searches or _has_checkpoint(folder)
+            ):  # a mistake leaves nothing in the way of the next try
                 for name in (DATA_FILE, RUN_FILE):
                     (path / name).unlink(missing_ok=True)
             raise
@@ -75,6 +79,8 @@ def resume(
         if generations is not None and generations < reached:
             raise InputError(f"{path} has {reached} generations already; --generations is the total, so give more")
         _require_unchanged_files(job)
+        if reached and not _has_checkpoint(held):
+            _log.warning("%s has no checkpoints, so its search starts again", path)
         if description.versions != library_versions():
             _log.warning("the run began with other library versions, so it may differ from an unbroken one")
         description = description.model_copy(update={"settings": job.settings.model_dump(), "finished": False})
@@ -102,7 +108,10 @@ def _carry_out(job: Job, description: Description, folder: RunFolder, on_epoch: 
                 alone = replace(job, settings=job.settings.model_copy(update={"workers": 1, "address": None}))
                 with signals.released():
                     fit = alone.fit(checkpoint=replace(checkpoint, halts=True))
-                save_fit(fit, description, folder)
+                saved = {name: search.generations for name, search in description.searches.items()}
+                # An extension starts from the last whole epoch, which may lie before the model that is there.
+                if all(each.run.generations >= saved.get(name, 0) for name, each in fit.outputs.items() if each.run):
+                    save_fit(fit, description, folder)
             _log.info("To continue: islands resume %s", shlex.quote(str(folder.path)))
             raise
         save_fit(fit, description, folder)

@@ -4,6 +4,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,10 @@ def extract_numpy(path: Path, part: str | None, request: Request, source: str) -
             with variables as archive:
                 if sum(entry.file_size for entry in archive.zip.infolist()) > 8 * MAX_VALUES:
                     raise ValueError(f"it unpacks to more than {8 * MAX_VALUES / 1e9:g} GB")
-                variables = dict(archive)
+                variables = {}
+                for name in archive:
+                    with suppress(ValueError):  # an array of objects, which only pickle could read
+                        variables[name] = archive[name]
     except _DAMAGE as error:
         raise InputError(f"{path} can't be read as plain arrays ({error}); save arrays of numbers") from None
     return _extract(variables, part, request, source)
@@ -55,8 +59,8 @@ def extract_numpy(path: Path, part: str | None, request: Request, source: str) -
 def _extract(variables: dict[str, Any], part: str | None, request: Request, source: str) -> Extract:
     if part is not None:
         require_known([part], variables, "variable")
-        variables = {part: variables[part]}
-    arrays = list(_leaves(variables))
+        variables = {part: variables[part]} | {n: v for n, v in variables.items() if n.lower() in _SAMPLE_TIME_NAMES}
+    arrays = _in_scope(variables, request, source) or list(_leaves(variables))
     steps = [
         float(a.item())
         for name, a in arrays
@@ -76,6 +80,18 @@ def _extract(variables: dict[str, Any], part: str | None, request: Request, sour
     if steps and 0 < steps[0] < math.inf and request.time != "none":
         extract.sample_time = steps[0]
     return extract
+
+
+def _in_scope(variables: Mapping[str, Any], request: Request, source: str) -> list[tuple[str, np.ndarray]]:
+    """The arrays of the one structure that has all the signals, then those around it. Others may be another test's."""
+    own = list(_leaves({name: value for name, value in variables.items() if not isinstance(value, Mapping)}))
+    names = [name for name, _ in _columns(own, replace(request, columns=()), source)]
+    if count_found(names, request.names) == len(request.names):
+        return own
+    inner = {name: _in_scope(value, request, source) for name, value in variables.items() if isinstance(value, Mapping)}
+    if len(holders := [name for name in inner if inner[name]]) > 1:
+        raise InputError(f"{source} has these signals in each of {listed(holders)}; name one after a colon")
+    return inner[holders[0]] + [each for each in own if each[0] not in dict(inner[holders[0]])] if holders else []
 
 
 def _leaves(variables: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
@@ -98,8 +114,10 @@ def _columns(arrays: list[tuple[str, np.ndarray]], request: Request, source: str
         if array.ndim == 2 and min(array.shape) <= _MOST_COLUMNS:
             matrices.append(list(array.T if len(array) >= array.shape[1] else array))
             columns += [(f"{name}{number}", values) for number, values in enumerate(matrices[-1], 1)]
+    matrices = [each for each in matrices if len(each) == len(request.columns)] or matrices
     if len(matrices) == 1 and not count_found([name for name, _ in columns], request.names):
-        return list(zip(request.by_position(len(matrices[0]), source), matrices[0], strict=True))
+        named = dict(zip(request.by_position(len(matrices[0]), source), matrices[0], strict=True))
+        return [*named.items(), *((name, array) for name, array in arrays if array.ndim == 1 and name not in named)]
     return columns
 
 

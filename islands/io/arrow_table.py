@@ -14,8 +14,8 @@ from islands.io.cells import NumberParser
 from islands.io.columns import Request, count_found, position
 from islands.io.extract import Extract, require_size
 from islands.io.text_table import with_dates
+from islands.io.time_column import Times, time_columns
 from islands.io.time_text import TimeParser
-from islands.io.timing import Times, time_columns
 
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _PIECE_ROWS = 1 << 18
@@ -39,10 +39,8 @@ def extract_typed(
     if request.columns and count_found(columns, names) < len(names):
         columns = request.by_position(len(columns), source)
     positions = [position(columns, name, names, source) for name in names]
-    timed = time_columns(columns, positions, request, source)
-    if not timed and request.time == "auto":
-        temporal = [at for at, kind in enumerate(schema.types) if pa.types.is_temporal(kind)]
-        timed = temporal if len(temporal) == 1 else []
+    dated = [at for at, kind in enumerate(schema.types) if pa.types.is_temporal(kind)]
+    timed = time_columns(columns, positions, request, source, dated)
     signals = {name: _numbers(column(at), name, source) for name, at in zip(names, positions, strict=True)}
     others = [name for at, name in enumerate(columns) if at not in positions + timed]
     return Extract(signals, others, _times(columns[timed[-1]], [column(at) for at in timed]) if timed else None)
@@ -75,12 +73,12 @@ def _numbers(column: pa.ChunkedArray, name: str, source: str) -> Floats:
 def _times(name: str, columns: Sequence[pa.ChunkedArray]) -> Times:
     column, kind = columns[-1], columns[-1].type
     if _is_number(kind):
-        return Times(name, [_numbers(column, name, "")], in_seconds=False)
+        return Times(name, [_numbers(column, name, "")])
     if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
         ticks = column.cast(pa.int64())
-        return Times(name, [_numbers(pc.subtract(ticks, pc.min(ticks)), name, "") / _TICKS[kind.unit]], in_seconds=True)
+        return Times(name, [_numbers(pc.subtract(ticks, pc.min(ticks)), name, "") / _TICKS[kind.unit]], "s")
     parser = TimeParser()
     for start in range(0, len(column) + 1, _PIECE_ROWS):
         pieces = (each.slice(start, _PIECE_ROWS).to_pylist() for each in columns)
         parser.add(with_dates(*([str(cell or "").removesuffix(" 00:00:00") for cell in piece] for piece in pieces)))
-    return Times(name, parser.readings(), bool(parser.in_seconds), parser.flaw)
+    return parser.times(name)

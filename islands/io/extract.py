@@ -8,7 +8,8 @@ from islands.core.arrays import Floats, Ints
 from islands.core.errors import InputError
 from islands.core.records import Record
 from islands.io.columns import Request, listed
-from islands.io.timing import Times, timing_of, usable
+from islands.io.time_column import Times, usable
+from islands.io.timing import timing_of
 
 MAX_ROWS = 50_000_000
 MAX_VALUES = 500_000_000
@@ -28,18 +29,23 @@ class Extract:
         record, lines, others = Record(self.signals, source, self.sample_time), self.lines, list(self.other_columns)
         if not record.rows:
             raise InputError(f"{source} has no rows; export the data again")
-        timed = f"sample time {self.sample_time:g}" if self.sample_time else "no time column"
-        if (times := self.times) and usable(times, request, source):
+        timed, times = f"sample time {self.sample_time:g}" if self.sample_time else "no time column", self.times
+
+        def place(row: int) -> str:
+            assert times
+            return f"{source} {f'data row {row + 1}' if lines is None else f'line {lines[row]}'}, {times.label}"
+
+        if times and usable(times, request, place, source):
             # The times tell whether an empty row stands for a sample.
             kept = ~np.isnan(times.readings[0])
             for signal in record.signals.values():
                 kept |= ~np.isnan(signal)
-            numbers = (np.arange(1, record.rows + 1) if lines is None else lines)[kept]
-            times = replace(times, readings=[reading[kept] for reading in times.readings])
-            timing = timing_of(times, lambda row: f"{'data row' if lines is None else 'line'} {numbers[row]}", source)
+            remaining = replace(times, readings=[reading[kept] for reading in times.readings])
+            timing = timing_of(remaining, lambda row: place(np.flatnonzero(kept)[row]), source)
             signals = record.signals if kept.all() else {name: signal[kept] for name, signal in record.signals.items()}
-            record = Record(signals, source, timing.sample_time, timing.breaks)
-            timed = f"sample time {timing.sample_time:g}{' s' * times.in_seconds} from {times.column!r}"
+            record = Record(signals, source, None if times.counts_rows else timing.sample_time, timing.breaks)
+            if record.sample_time:
+                timed = f"sample time {f'{record.sample_time:g} {times.unit}'.strip()} from {times.label}"
         elif times:
             others.append(times.column)
         record.note = self._note(record, timed, [column for column in others if column])

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from islands.core.errors import InputError
 from islands.io.cells import is_gap, is_number
 from islands.io.columns import Request, count_found, matches
 
@@ -31,8 +32,9 @@ def find_header(lines: Sequence[str], request: Request, source: str, separator: 
     """The line, among a file's first, that holds most of the wanted names. Those above it are titles."""
     names = request.names
     candidates = [_as_header(lines[start:], start, names, separator) for start in range(len(lines))]
-    # A title may mention the names too, but as words of a sentence.
-    best = max(candidates, key=lambda header: (count_found(header.columns, names), header.separator != " "))
+    # A title may mention the names too, but as words of a sentence, or with other cells than the samples have.
+    width = len(candidates[(len(candidates) - 1) * 9 // 10].columns)
+    best = max(candidates, key=lambda h: (count_found(h.columns, names), h.separator != " ", len(h.columns) == width))
     if count_found(best.columns, names) == len(names):
         return best
     worded = [h for h in candidates if not any(map(is_number, h.columns)) and not all(map(is_gap, h.columns))]
@@ -58,6 +60,14 @@ def _in_place_of_header(rows: list[Header], request: Request, source: str) -> He
     for row in alike:
         cells = row.columns + [""] * (row.width_with_unnamed - len(row.columns))
         if len(row.columns) <= width <= len(cells) and all(is_number(cells[at]) or is_gap(cells[at]) for at in wanted):
+            if width > 1 and [cell for cell in cells if cell] in (
+                [*map(str, range(width))],
+                [*map(str, range(width - 1))] * (not cells[0]),
+            ):
+                raise InputError(
+                    f"{source} line {row.last_line} may number the columns, as pandas does, or be a sample; "
+                    "give the columns names in a first line"
+                )
             return Header(row.lines_above, row.lines_above, separator, columns, width)
     return None
 

@@ -15,7 +15,10 @@ Row = tuple[int, list[str]]
 _log = logging.getLogger(__name__)
 # A figure that stands alone, unlike those in m3/h, s^-1 and 1/min.
 _FIGURE = re.compile(r"(?<![\w^*-])-?(\d(?!/[a-z])|inf)", re.IGNORECASE)
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|mean|average|median|std|stdev|min|max):?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(grand )?(totals?|sum|s[ou]mme|gesamt|mean|average|mittelwert|moyenne|median|std|stdev|min|max|count):?",
+    re.IGNORECASE,
+)
 
 
 def sample_rows(lines: Iterable[str], header: Header, names: Sequence[str], source: str) -> Iterator[Row]:

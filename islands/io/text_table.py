@@ -8,13 +8,13 @@ import numpy as np
 
 from islands.core.arrays import Floats, Ints
 from islands.core.errors import InputError
-from islands.io.cells import NumberParser
+from islands.io.cells import NumberParser, is_gap, is_number, shown
 from islands.io.columns import Request, position
 from islands.io.extract import Extract, require_size
 from islands.io.header import SEARCHED_LINES, find_header
 from islands.io.rows import sample_rows
+from islands.io.time_column import time_columns
 from islands.io.time_text import TimeParser
-from islands.io.timing import Times, time_columns
 
 # Only this many rows are ever held as text.
 _PIECE_ROWS = 16_384
@@ -47,6 +47,8 @@ def _extract(text: Iterator[str], request: Request, source: str, separator: str 
         if not lines:
             break
         require_size(lines[-1] - header.last_line, len(names), source)
+        if 0 not in positions:
+            _refuse_labels(cells[::width], lines, source)
         for name, at in zip(names, positions, strict=True):
             pieces[name].append(parser.parse(name, cells[at::width], lines))
         if timed:
@@ -60,9 +62,16 @@ def _extract(text: Iterator[str], request: Request, source: str, separator: str 
     if titles := sum(bool(line.strip(f"\n {header.separator}")) for line in top[: header.lines_above]):
         extract.skipped.append(f"{titles} line(s) above the table")
     if timed:
-        extract.times = Times(header.columns[timed[-1]], clock.readings(), bool(clock.in_seconds), clock.flaw)
+        extract.times = clock.times(header.columns[timed[-1]])
         extract.lines = np.concatenate(line_pieces)
     return extract
+
+
+def _refuse_labels(firsts: list[str], lines: list[int], source: str) -> None:
+    """Among numbers, a word that starts the first or last row labels a summary or a channel's range."""
+    for row in (0, -1) if len(firsts) > 2 and is_number(firsts[len(firsts) // 2]) else ():
+        if firsts[row].strip()[:1].isalpha() and not is_gap(firsts[row]) and not is_number(firsts[row]):
+            raise InputError(f"{source} line {lines[row]} starts with {shown(firsts[row])} and is no sample; delete it")
 
 
 def with_dates(*columns: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from islands.core.arrays import Floats
 from islands.io.cells import GAPS, shown
+from islands.io.time_column import Times
 
 # No library reads all of these without guessing, cell by cell, whether the day or the month comes first.
 _STAMP = (
@@ -25,36 +26,36 @@ class TimeParser:
     """Takes a column piece by piece. A date like 01/02/2024 has two readings, and both are kept."""
 
     def __init__(self) -> None:
-        self.flaw: str | None = None
-        self.in_seconds: bool | None = None
         self._pieces: list[tuple[Floats, Floats]] = []
-        self._dated = False
+        self._stamped: bool | None = None
+        self._dated = self._has_seconds = False
+        self._unread: tuple[int, int, str] | None = None
 
-    def add(self, cells: Sequence[str | None]) -> None:
-        if self.flaw:
-            return
-        text = pc.ascii_lower(pc.utf8_trim_whitespace(pa.array(cells, pa.string()).fill_null("")))
+    def add(self, cells: Sequence[str]) -> None:
+        text = pc.ascii_lower(pc.utf8_trim_whitespace(pa.array(cells, pa.string())))
         given = ~_flags(pc.is_in(text, pa.array(GAPS)))
         numeric = _flags(pc.match_substring_regex(text, _NUMBER))
-        if self.in_seconds is None and given.any():
-            self.in_seconds = not numeric[given.argmax()]
-        readings = self._stamps(text) if self.in_seconds else (_numbers(pc.if_else(numeric, text, "")),) * 2
-        if (unread := given & np.isnan(readings[0]) & np.isnan(readings[1])).any():
-            self.flaw = f"{shown(str(cells[int(unread.argmax())]))} is not a time like those above it"
-        for reading in readings:
-            reading[~given] = np.nan
+        if self._stamped is None and given.any():
+            self._stamped = bool(numeric[given].mean() < 0.5)
+        readings = self._stamps(text) if self._stamped else (_numbers(pc.if_else(numeric, text, "")),) * 2
+        if len(unread := np.flatnonzero(given & np.isnan(readings[0]) & np.isnan(readings[1]))):
+            first = sum(len(piece[0]) for piece in self._pieces) + int(unread[0])
+            count, row, cell = self._unread or (0, first, shown(cells[unread[0]].strip()))
+            self._unread = count + len(unread), row, cell
         self._pieces.append(readings)
 
-    def readings(self) -> list[Floats]:
-        """Those that make sense of every cell."""
+    def times(self, column: str) -> Times:
+        """With the readings that make sense of the most cells."""
         both = [np.concatenate(pieces) for pieces in zip(*self._pieces, strict=True)]
         gaps = [np.isnan(reading).sum() for reading in both]
         if gaps[0] != gaps[1] or np.array_equal(both[0], both[1], equal_nan=True):
             both = [both[int(np.argmin(gaps))]]
-        if self.in_seconds and not self._dated:  # a clock passes midnight
+        unit = "s" if self._stamped else ""
+        if self._stamped and not self._dated:  # a clock passes midnight
             known = ~np.isnan(both[0])
             both[0][known] += _DAY * np.cumsum(np.diff(both[0][known], prepend=0) < -_DAY / 2)
-        return both
+            unit += " (reading hours:minutes)" * (not self._has_seconds)
+        return Times(column, both, unit, self._unread)
 
     def _stamps(self, text: pa.Array) -> tuple[Floats, Floats]:
         parts = pc.extract_regex(text, _STAMP)
@@ -66,13 +67,14 @@ class TimeParser:
         hours = np.where(half, hours % 12 + 12 * _flags(pc.equal(field["half"], "pm")), hours)
         clock = np.nan_to_num(3600 * hours + 60 * minutes) + np.nan_to_num(seconds)
         # A spreadsheet shows fine times as minutes and seconds, like 12:30.5.
-        clock[_flags(pc.match_substring_regex(field["minutes"], "[.,]"))] /= 60
+        clock[fine := _flags(pc.match_substring_regex(field["minutes"], "[.,]"))] /= 60
+        self._has_seconds = self._has_seconds or bool(fine.any()) or not np.isnan(seconds).all()
         clock -= np.nan_to_num(3600 * zone_hours + np.copysign(60 * np.nan_to_num(zone_minutes), zone_hours))
         self._dated = self._dated or pc.any(pc.not_equal(field["a"], "")).as_py()
         if not self._dated:
             return (np.where(timed, clock, np.nan),) * 2
         (a, a_named), (b, b_named), c = _date_part(field["a"]), _date_part(field["b"]), _numbers(field["c"])
-        year = np.where(c < 100, 2000 + c, c)
+        year = c + np.select([c < 69, c < 100], [2000, 1900])
         iso, day_first, month_first = _days(a, b, c), _days(year, b, a), _days(year, a, b)
         one = np.where(a > 31, iso, np.where(a_named, month_first, day_first))
         return _DAY * one + clock, _DAY * np.where((a > 31) | b_named, one, month_first) + clock

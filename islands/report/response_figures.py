@@ -30,7 +30,7 @@ class Responses:
         self._legend = [(name, colour(number)) for number, name in enumerate(self._varied)]
         self._steps: dict[tuple[int, int], Floats] = {}
         if self._varied:
-            rest = resting_outputs(model, np.array(list(self._middle.values())))
+            rest = resting_outputs(model, np.array(list(self._middle.values())), quietly=True)
             for number, name in enumerate(self._varied):
                 for sign in (1, -1):
                     with suppress(DivergenceError):

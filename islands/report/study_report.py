@@ -78,18 +78,21 @@ def _searches(result: StudyResult, runs: list[Row], colours: dict[str, str]) -> 
     problem, counts = runs[0]["problem"], Counter(run["setting"] for run in runs)
     bands: dict[tuple[str, str], dict[str, Floats]] = {}
     surfaces: dict[tuple[str, str], dict[str, list[Floats]]] = {}
-    for name, run in {run["setting"]: run for run in runs}.items():
-        for output, part in _by_output(result.table("convergence", problem=problem, setting=name)):
-            bands.setdefault((output, run["objective"]), {})[name] = _band(part, counts[name])
-        for output, part in _by_output(result.table("fronts", problem=problem, setting=name)):
-            surfaces.setdefault((output, run["method"]), {})[name] = _surfaces(part, counts[name])
+    described = {run["setting"]: run for run in runs}
+    for name, output, part in _parts(result.table("convergence", problem=problem)):
+        bands.setdefault((output, described[name]["objective"]), {})[name] = _band(part, counts[name])
+    for name, output, part in _parts(result.table("fronts", problem=problem)):
+        surfaces.setdefault((output, described[name]["method"]), {})[name] = _surfaces(part, counts[name])
     yield from (_convergence(output, each, objective, colours) for (output, objective), each in bands.items())
     yield from (_attainment(output, each, method, colours) for (output, method), each in surfaces.items())
 
 
-def _by_output(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
-    for output in table["output"].unique().to_pylist():
-        yield output, table.filter(pc.equal(table["output"], output))
+def _parts(table: pa.Table) -> Iterator[tuple[str, str, pa.Table]]:
+    """For each setting and output."""
+    for setting in table["setting"].unique().to_pylist():
+        rows = table.filter(pc.equal(table["setting"], setting))
+        for output in rows["output"].unique().to_pylist():
+            yield setting, output, rows.filter(pc.equal(rows["output"], output))
 
 
 def _band(table: pa.Table, count: int) -> Floats:
@@ -143,7 +146,7 @@ def _attainment(output: str, surfaces: dict[str, list[Floats]], method: str, col
     labels = (
         ("terms", "training free-run RMSE")
         if method == "narx"
-        else ("error on the prior", "error on the measured samples")
+        else ("RMSE on the prior", "RMSE on the measured samples")
     )
     caption = f"Attainment for {output}: half of the runs reach the solid line, and 25% and 75% the dotted ones."
     return Picture(drawn(draw, *labels), caption, [(name, colours[name]) for name in surfaces])

@@ -85,6 +85,9 @@ def verdicts(findings: Findings, measure: str) -> list[str]:
     lines = [line for _, group in groupby(comparisons, lambda each: each.problem) for line in _on_problem(list(group))]
     if measure in findings.mixed:
         lines.append(f"Settings whose {MEASURES[measure].shared}s differ are not compared by this measure.")
+    summaries = (each for each in findings.summaries if each.measure == measure and MEASURES[measure].kind == "error")
+    if any(each.better for each in comparisons) and any(each.low == each.high < math.inf for each in summaries):
+        lines.append("An interval without width means that the seed changes nothing, so the repeats are one result.")
     # Even a clean sweep of n pairs has p = 2 / 2^n.
     if comparisons and len(comparisons) * 2.0 ** (1 - max(each.pairs for each in comparisons)) >= LEVEL:
         needed = math.floor(math.log2(2 * len(comparisons) / LEVEL)) + 1
@@ -92,6 +95,8 @@ def verdicts(findings: Findings, measure: str) -> list[str]:
     if ranks := sorted((each for each in findings.ranks if each.measure == measure), key=lambda each: each.mean_rank):
         order = ", ".join(f"{each.setting} {each.mean_rank:.2f}" for each in ranks)
         verdict = "they differ" if ranks[0].p < LEVEL else "no detectable difference"
+        if min(ranks[0].p, len(ranks) ** (1 - ranks[0].problems)) >= LEVEL:  # even if one setting won them all
+            verdict = "too few problems to tell"
         lines.append(f"Mean ranks over {ranks[0].problems} problems: {order}; {verdict} (p = {ranks[0].p:.2g}).")
     return lines
 

@@ -95,10 +95,22 @@ def cells_with(runs: Sequence[Row], measure: str) -> Cells:
         cells.setdefault(run["problem"], {}).setdefault(run["setting"], []).append(run)
     kept: Cells = {}
     for problem, settings in cells.items():
+        if measure.startswith(("generations_to_", "evaluations_to_")):
+            step = math.lcm(*(group[0]["migration_interval"] for group in settings.values()))
+            settings = {name: [_seen_every(step, run, measure) for run in group] for name, group in settings.items()}
         measured = {name for name, group in settings.items() if any(run[sign_of_life] is not None for run in group)}
         if measured:
             kept[problem] = {n: g for n, g in settings.items() if n in measured or all(run["failure"] for run in g)}
     return kept
+
+
+def _seen_every(step: int, run: Row, measure: str) -> Row:
+    """A run is looked at only between epochs, so longer ones would seem slower unless all are read equally often."""
+    if run[measure] is None:
+        return run
+    generation = min(step * math.ceil(run[measure.replace("evaluations", "generations")] / step), run["generations"])
+    evaluations = run["evaluations"] // (run["generations"] + 1) * (generation + 1)
+    return run | {measure: evaluations if measure.startswith("evaluations") else generation}
 
 
 def value_of(run: Row, measure: str) -> float:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from islands.estimators.job import Job
 from islands.estimators.settings import FitSettings
 from islands.kernel.searches import PAPER_RIDGES
+from islands.runner.settings import Placement
 from islands.study.problems import Problem
 
 
@@ -43,8 +44,8 @@ class Study:
         return replace(job, settings=settings)
 
     def key(self, run: Run) -> str:
-        """A hash of all that decides the run's result."""
-        settings = self.cells[run.problem, run.setting].model_dump(exclude_defaults=True)
+        """A hash of all that decides the run's result. Defaults count too, since a release may change them."""
+        settings = self.cells[run.problem, run.setting].model_dump(exclude=set(Placement.model_fields))
         return _hash(self.search_seed(run), settings, self.problems[run.problem].identity(run.repeat))[:32]
 
 

@@ -26,8 +26,8 @@ class Journal:
     def versions(self) -> set[str]:
         return {versions for (versions,) in self._connection.execute("SELECT DISTINCT versions FROM runs")}
 
-    def add(self, entries: Iterable[tuple[str, bool, Trial]], versions: str) -> None:
-        rows = ((key, settled, versions, zlib.compress(json.dumps(vars(t)).encode(), 1)) for key, settled, t in entries)
+    def add(self, entries: Iterable[tuple[str, Trial]], versions: str) -> None:
+        rows = ((key, t.settled, versions, zlib.compress(json.dumps(vars(t)).encode(), 1)) for key, t in entries)
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", rows)
 

@@ -1,6 +1,6 @@
 """What a study's runs learn from: data files, or a built-in plant with fresh noise for each repeat."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -73,7 +73,7 @@ class PlantProblem:
         return Job([train], ["u"], ["y"], priors=priors, tests=[test])
 
     def identity(self, repeat: int) -> object:
-        return self.table.model_dump(exclude={"settings"}, exclude_defaults=True)
+        return [self.table.model_dump(exclude={"settings"}), asdict(self.plant)]
 
 
 class FileProblem:

@@ -79,15 +79,7 @@ def write_results(study: Study, journal: Journal, folder: RunFolder) -> None:
     scales = _Scales(study)
     for run, trial in trials():
         scales.widen(run, trial)
-    rows = (
-        dict.fromkeys(RUN_COLUMNS)
-        | run._asdict()
-        | {"seed": study.search_seed(run), "method": study.cells[run.problem, run.setting].method}
-        | {"objective": objective_of(study.cells[run.problem, run.setting])}
-        | {"hypervolume": scales.hypervolume(run, trial), **trial.figures}
-        for run, trial in trials()
-    )
-    folder.write_parquet("runs.parquet", rows, RUN_COLUMNS)
+    folder.write_parquet("runs.parquet", (_row(study, run, trial, scales) for run, trial in trials()), RUN_COLUMNS)
     for name, columns in _DETAILS.items():
         cells = ((*run, *cells) for run, trial in trials() for cells in _details(name, study, run, trial))
         folder.write_parquet(f"{name}.parquet", (dict(zip(columns, row, strict=True)) for row in cells), columns)
@@ -100,6 +92,17 @@ def write_results(study: Study, journal: Journal, folder: RunFolder) -> None:
         ],
     }
     folder.write_text(STUDY_FILE, json.dumps(description, indent=1, ensure_ascii=False) + "\n")
+
+
+def _row(study: Study, run: Run, trial: Trial, scales: "_Scales") -> Row:
+    settings = study.cells[run.problem, run.setting]
+    given = {
+        "method": settings.method,
+        "objective": objective_of(settings),
+        "migration_interval": settings.migration_interval,
+    }
+    found = {"seed": study.search_seed(run), "hypervolume": scales.hypervolume(run, trial), **trial.figures}
+    return dict.fromkeys(RUN_COLUMNS) | run._asdict() | given | found
 
 
 def _details(name: str, study: Study, run: Run, trial: Trial) -> list[tuple[Any, ...]]:

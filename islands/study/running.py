@@ -43,9 +43,9 @@ def run_study(
         missing = {
             key: run for run in (study.runs() if only is None else only) if (key := study.key(run)) not in settled
         }
+        if journal.versions() - {versions}:
+            _log.warning("some runs in %s had other library versions, and may not repeat with these", path)
         if missing:
-            if journal.versions() - {versions}:
-                _log.warning("some runs in %s had other library versions, and may not repeat with these", path)
             work = sum(
                 _RUN_WORK + estimated_work(study.cells[run.problem, run.setting], study.problems[run.problem].rows)
                 for run in missing.values()
@@ -72,13 +72,7 @@ def _run_all(
         backend.submit(more)
         outcomes = backend.collect()
         backend.submit(())  # the workers go on while the disk is written
-        # A run that was given up for killing its workers may have lacked memory, so the next command tries it again.
-        journal.add(
-            (
-                (runs[each.order[0]][0], not each.error, each.result or Trial({"failure": str(each.error)}))
-                for each in outcomes
-            ),
-            versions,
-        )
+        trials = (each.result or Trial({"failure": str(each.error)}, settled=False) for each in outcomes)
+        journal.add(zip((runs[each.order[0]][0] for each in outcomes), trials, strict=True), versions)
         submitted, done = submitted + len(more), done + len(outcomes)
         on_progress(done, len(runs))

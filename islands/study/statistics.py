@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from islands.core.arrays import Floats
+from islands.core.arrays import Flags, Floats
 
 LEVEL = 0.05
 _HUGE = 1e300  # stands for infinity where SciPy would subtract it from itself
+_FEW = 13
 _TIE = 1e-9  # two fits of one model differ by rounding
 
 
@@ -63,8 +64,19 @@ def paired_test(first: ArrayLike, second: ArrayLike, ratios: bool = False) -> Pa
     if not len(differences):
         return PairedTest(0, 0, 0.0, 1.0)
     ranks, wins = stats.rankdata(np.abs(differences)), int(np.sum(differences > 0))
-    test = stats.wilcoxon(differences) if np.ptp(ranks) else stats.binomtest(wins, len(differences))
-    return PairedTest(wins, len(ranks) - wins, float(ranks @ np.sign(differences) / ranks.sum()), float(test.pvalue))
+    if not np.ptp(ranks):
+        p: Any = stats.binomtest(wins, len(ranks)).pvalue
+    elif len(ranks) <= _FEW and len(set(ranks)) < len(ranks):
+        p = _tied_signed_ranks(ranks, differences > 0)
+    else:
+        p = stats.wilcoxon(differences).pvalue
+    return PairedTest(wins, len(ranks) - wins, float(ranks @ np.sign(differences) / ranks.sum()), float(p))
+
+
+def _tied_signed_ranks(ranks: Floats, won: Flags) -> float:
+    """The p-value that SciPy would take seconds for, by trying every pattern of signs one at a time."""
+    sums = (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1) @ ranks
+    return float(np.mean(np.abs(sums - ranks.sum() / 2) >= abs(ranks @ won - ranks.sum() / 2)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

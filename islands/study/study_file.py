@@ -57,6 +57,9 @@ def read_study(path: str | PathLike[str], data: str | PathLike[str] | None = Non
         for (problem, table), (name, values) in product(tables.items(), settings.items()):
             with _within(f"setting {name!r} on problem {problem!r}"):
                 cells[problem, name] = _fit_settings(file, file.common, table.settings, values)
+                has_prior = table.prior_rows if isinstance(table, PlantTable) else table.prior
+                if not has_prior and (cells[problem, name].tuning == "paper" or cells[problem, name].prior_worth):
+                    raise InputError("the paper's tuning and prior_worth need a prior; give the problem one")
         folder = path.parent if data is None else Path(data)
         problems = {name: _problem(name, table, folder, file.repeats) for name, table in tables.items()}
     measures = tuple(dict.fromkeys(file.compare)) or _usual_measures(list(tables.values()))
@@ -118,7 +121,13 @@ def _problem_table(name: str, table: Table) -> PlantTable | FileTable:
 
 def _problem(name: str, table: PlantTable | FileTable, folder: Path, repeats: int) -> Problem:
     with _within(f"problem {name!r}"):
-        return PlantProblem(table) if isinstance(table, PlantTable) else FileProblem(table, folder, repeats)
+        problem = PlantProblem(table) if isinstance(table, PlantTable) else FileProblem(table, folder, repeats)
+        lengths = (
+            [table.test_rows] if isinstance(table, PlantTable) else [each.rows for each in problem.job(0, 0).tests]
+        )
+        if lengths and table.start >= max(lengths):
+            raise InputError(f"start = {table.start} leaves none of the {max(lengths)} test rows; lower it")
+        return problem
 
 
 def _usual_measures(tables: list[PlantTable | FileTable]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import statistics
 import time
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,8 @@ class Trial:
     curves: dict[str, Curve] = field(default_factory=dict)
     terms: list[tuple[str, str]] = field(default_factory=list)
     model: str | None = None
+    settled: bool = True
+    """Otherwise it may have failed for lack of memory or the like, and the next command tries it again."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,10 @@ class Trials:
         try:
             with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
                 return _trial(self.study.problems[run.problem], self.study.job(run)), None
+        except IslandsError as error:
+            return Trial({"failure": str(error)}), None
         except Exception as error:
-            cause = str(error) if isinstance(error, IslandsError) else f"{type(error).__name__}: {error}"
-            return Trial({"failure": cause}), None
+            return Trial({"failure": f"{type(error).__name__}: {error}"}, settled=False), None
 
 
 def _trial(problem: Problem, job: Job) -> Trial:
@@ -136,7 +139,9 @@ def _front(result: OutputFit | KernelOutputFit) -> list[list[float]]:
         points = np.array([(member.free_run_error, len(member.equation.terms)) for member in result.front])
     elif result.run:
         with threadpool_limits(1):
-            points = result.plan.problem.losses(np.array([candidate.genome for candidate in result.run.archive]))
+            points = replace(result.plan.problem, loss="squared").losses(
+                np.array([each.genome for each in result.run.archive])
+            )
     else:
         points = np.array([(member.measured_error, member.simulated_error) for member in result.front])
     if not len(points := points[np.isfinite(points).all(axis=1)]):

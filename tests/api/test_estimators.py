@@ -63,6 +63,14 @@ def test_a_frame_s_index_shows_the_sample_time_and_dropped_or_shuffled_rows():
         narx(inputs="u", outputs="y").fit(FRAME.sample(frac=1, random_state=0))
 
 
+def test_a_time_column_is_no_signal_and_named_columns_go_by_name():
+    frame = FRAME.assign(time=np.arange(150) / 10, u2=U[::-1], note=[1, "x"] * 75).rename(columns={"u": "u1"})
+    estimator = narx().fit(frame[["time", "u1", "u2"]], frame[["time", "y"]])
+    assert (estimator.model_.signal_names, estimator.model_.sample_time) == (("u1", "u2", "y"), 0.1)
+    assert estimator.score(frame[["note", "u2", "u1"]].rename(columns=str.upper), Y) > 0.99
+    assert narx(time="ts").fit(frame.set_index("time").rename_axis("ts")[["u1"]], Y).predict(U).shape == (150,)
+
+
 def test_predict_is_the_free_run_from_rest_or_steps_ahead(fitted):
     assert_array_equal(fitted.predict(U, Y, steps=3), fitted.model_.predict(RECORD, 3)["y"])
     assert_array_equal(fitted.simulate(U, Y[:1]), fitted.simulate(U, np.append(Y[0], 0 * Y[1:])))
@@ -149,6 +157,9 @@ def test_a_fit_into_a_folder_is_the_command_s(fitted, tmp_path):
         (lambda e: narx().fit([U, U], Y), "2 record"),
         (lambda e: narx().fit(FRAME["u"], FRAME["y"][::-1]), "different indexes"),
         (lambda e: narx(settings={"efort": 2}).fit(U, Y), "did you mean 'effort'"),
+        (lambda e: narx().fit([FRAME["u"][:-5]], [FRAME["y"][5:]]), "different indexes"),
+        (lambda e: e.predict(FRAME[["y"]].add_prefix("z")), "no column 'u'"),
+        (lambda e: e.predict(U, Y, steps=1.5), "whole number"),
         (lambda e: e.predict(np.ones((9, 2))), "2 column"),
         (lambda e: e.predict([0, 0, np.nan, 0]), "data row 3"),
         (lambda e: narx().fit({"flow": U}, Y).predict(Record({"level": U})), "no column 'flow'"),

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from islands import PLANTS, load_member, load_model
+from islands import PLANTS, load_member, load_model, resume
 from islands.io.csv_writer import write_csv
 from tests.cli.test_commands import islands, one_line
 from tests.cluster.test_faults import results
@@ -52,6 +52,14 @@ def test_a_finished_run_is_extended(data, flags):
     Path(data).rename("gone.csv")
     assert islands("resume", "run", "--generations", 40, "--workers", 1) == 0
     assert results(Path("run")) == fitted("gone.csv", "longer", 40, *flags)
+
+
+def test_required_and_forbidden_terms_hold_through_migration_resuming_and_saving(data):
+    fitted(data, "run", 10, *NARX, "--require", "u[k]*y[k-2]", "--forbid", "y[k-1]")
+    assert islands("resume", "run", "--generations", 30, "--workers", 1) == 0
+    for member in (1, 2):
+        names = {term.name for term in load_member("run", member).equations[0].terms}
+        assert "u[k]*y[k-2]" in names and "y[k-1]" not in names
 
 
 def test_twenty_kills_change_nothing(data):
@@ -121,6 +129,16 @@ def test_a_change_is_refused_and_nothing_is_touched(data, capsys, change, flags,
     assert islands("resume", "run", *flags) == 2
     assert cause in one_line(capsys)
     assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+
+
+def test_an_interrupted_extension_keeps_the_better_model(data):
+    def interrupt(output, progress):
+        raise KeyboardInterrupt
+
+    before = fitted(data, "run", 8)
+    with pytest.raises(KeyboardInterrupt):
+        resume("run", generations=30, on_epoch=interrupt)
+    assert results(Path("run")) == before
 
 
 def test_fit_continues_its_own_unfinished_run_and_no_other(data, capsys):

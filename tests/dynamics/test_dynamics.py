@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import control
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
@@ -23,6 +24,11 @@ def test_equilibria_are_the_roots_of_the_static_law():
     assert only.outputs == {"y": pytest.approx(1)}
     with pytest.raises(InputError, match="2 equilibria"):
         linearise(BISTABLE, 0)
+
+
+def test_a_slow_plant_rests_far_beyond_its_training_range():
+    slow = replace(model_of(y=[term(0.98, ("y", 1)), term(0.02, ("u", 1))]), ranges={"u": (-1, 1), "y": (-0.05, 0.05)})
+    assert Stepper(slow, pd.Series({"other": 3, "u": 0.8})).step(0.8) == pytest.approx(0.8)
 
 
 def test_an_integrator_has_no_isolated_equilibrium_and_a_jump_no_slope():

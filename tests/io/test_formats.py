@@ -72,6 +72,8 @@ NAMED = {
     ),
     "vectors.mat": lambda path: savemat(path, {"t": T, "u": U[:, None], "y": Y, "gain": 3, "note": "x"}),
     "struct.mat": lambda path: savemat(path, {"run": {"u": U, "y": Y, "Ts": 0.5}}, do_compression=True),
+    "others.mat": lambda path: savemat(path, {"pid": {"Ts": 9, "t": 3 * T}, "run": {"u": U, "y": Y}, "Ts": 0.5}),
+    "titled.csv": text("Channels,u,y,and more\nTime in s,u,y\n", "{t},{u},{y}\n"),
     "old.mat": lambda path: savemat(path, {"t": T, "u": U, "y": Y}, format="4"),
     "vectors.npz": lambda path: np.savez_compressed(path, time=np.array(STAMPS, "M8[ms]"), u=U.astype(">f8"), y=Y),
     "records.npy": lambda path: np.save(path, FRAME.to_records(index=False)),
@@ -142,6 +144,7 @@ def test_one_of_several_sheets_or_structures_is_named_after_a_colon(tmp_path):
     ("name", "write", "cause"),
     [
         ("d.xlsx", workbook(shifted([["u", "y"], [1, 2], [3, "open"]])), "line 6, column 'y' holds 'open'"),
+        ("d.csv", pd.DataFrame(MATRIX[:, 1:]).to_csv, "may number the columns"),
         ("d.npy", lambda path: np.save(path, np.array([{}], object)), "plain arrays"),
         ("d.npz", lambda path: np.savez(path, u=U, y=Y[:9]), "one length"),
         ("d.npz", lambda path: np.savez(path, u=U * 1j, y=Y), "no column 'u'"),

@@ -1,4 +1,5 @@
 import math
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -116,6 +117,24 @@ def test_an_error_in_the_search_is_located():
     assert isinstance(failure.value.__cause__, ZeroDivisionError)
     with pytest.raises(InputError, match=r"^too few rows$"):
         run(Failing(how="input"))
+
+
+def test_a_long_run_keeps_only_the_latest_states():
+    alive, most = weakref.WeakSet(), []
+
+    class State:
+        pass
+
+    class Counting(Scripted):
+        def advance(self, state, epoch, arrivals):
+            alive.add(state := State())
+            return state
+
+        def front(self, state):
+            return []
+
+    run(Counting(None), lambda progress: most.append(len(alive)), generations=5000)
+    assert 4 <= max(most) <= 8
 
 
 def test_no_workers_is_refused():

@@ -16,6 +16,7 @@ from islands.core.errors import InputError, IslandsError
 from islands.runner.backends import open_backend
 from islands.runner.loop import run_search
 from islands.runner.settings import RunSettings
+from islands.runner.tasks import Task
 from tests.runner.toys import MARK, Failing, Marked, Probe, TwoWells, outcome
 
 PATIENCE = 2
@@ -114,9 +115,10 @@ def test_workers_that_die_or_stall_now_and_then_change_nothing(backend, tmp_path
 
 def test_long_work_is_no_stall_but_a_long_wait_is(backend, tmp_path, caplog):
     def compute():
-        began = time.monotonic()
-        while time.monotonic() - began < 2 * PATIENCE:
-            pass
+        """For twice the patience, in one call that lets no other thread run."""
+        began = time.perf_counter()
+        sum(range(10**7))
+        sum(range(int(2 * PATIENCE / (time.perf_counter() - began) * 10**7)))
 
     def wait_once():
         if not (tmp_path / "waited").exists():
@@ -127,6 +129,29 @@ def test_long_work_is_no_stall_but_a_long_wait_is(backend, tmp_path, caplog):
     assert caplog.messages == []
     probe(backend, wait_once, 1)
     assert "stalled" in caplog.text
+
+
+def test_tasks_that_turn_out_long_do_not_hold_their_batch_back(backend):
+    class Naps:
+        def run(self, seconds, memory):
+            time.sleep(seconds)
+            return seconds, None
+
+    backend.begin(Naps(), 3)
+    for naps in ([0] * 99, [1.05, 1.05, *[0] * 50]):
+        backend.submit([Task((len(naps), place), nap) for place, nap in enumerate(naps)])
+        answers = []
+        while sum(map(len, answers)) < len(naps):
+            answers.append([each.order[1] for each in backend.collect()])
+        assert sorted(place for answer in answers for place in answer) == list(range(len(naps)))
+    assert not any({0, 1} <= set(answer) for answer in answers)
+
+
+def test_a_function_from_a_notebook_runs_on_the_workers(backend):
+    cell = {"__name__": "__main__"}  # as in a notebook, it has no file and can't be imported
+    exec("import os\nGAIN = 7\ndef look():\n    return GAIN, os.getpid()", cell)
+    ((gain, pid),) = probe(backend, cell["look"], 1)
+    assert gain == 7 and pid != os.getpid()
 
 
 def test_workers_are_single_threaded(backend):

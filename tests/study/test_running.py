@@ -137,6 +137,38 @@ def test_kernel_runs_and_failed_runs_are_rows_and_are_compared(tmp_path, capsys)
     assert all("too few rows" in run["failure"] for run in runs[7:])
 
 
+def test_only_like_is_compared_with_like(file, tmp_path):
+    study = variant(
+        file,
+        "like.toml",
+        """
+        repeats = 7
+        generations = 20
+        compare = "generations_to_target"
+        common = { ny = 1, nu = 1, islands = 1, refine = false }
+        problems.B = { plant = "B", rows = 60, target = 0.05 }
+        settings.often.migration_interval = 1
+        settings.seldom.migration_interval = 20
+        settings.other.refine = true
+        """,
+    )
+    result = run_study(study, tmp_path, workers=1)
+    assert result.runs[0]["generations_to_target"] < result.runs[7]["generations_to_target"]
+    (only,) = analyse(result).comparisons
+    assert (only.setting, only.other, only.wins, only.losses) == ("seldom", "often", 0, 0)
+
+
+def test_a_passing_failure_is_tried_again_and_a_changed_default_is_another_run(file, tmp_path, monkeypatch):
+    study, run = read_study(file), Run("file", "cubic", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr("islands.Job.fit", lambda *_: bytes(2**60))
+        assert "MemoryError" in counted(study, tmp_path, only=[run])[1].runs[0]["failure"]
+    assert counted(study, tmp_path, only=[run])[1].runs[0]["failure"] is None
+    before = study.key(run)
+    study.cells["file", "cubic"].__dict__["migrants"] = 3
+    assert study.key(run) != before
+
+
 def test_a_dry_run_lists_the_runs_and_writes_nothing(file, tmp_path, capsys):
     assert islands("study", file, "--out", tmp_path / "o", "--dry-run", "--problem", "file", "--repeat", 3) == 0
     assert capsys.readouterr().out.splitlines()[-1] == "2 runs"

@@ -3,6 +3,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from islands.study.statistics import friedman, holm, median_estimate, paired_test, rate_estimate
 
@@ -19,6 +20,11 @@ def test_signed_ranks_match_a_count_of_every_sign_pattern():
         assert paired_test(first, second) == pytest.approx(
             (sum(first < second), sum(first > second), seen / 45, extreme)
         )
+
+
+def test_tied_ranks_match_scipy():
+    differences = np.array([1, -1, 2, 2, 2, -3, 4, 4.0])
+    assert paired_test(0 * differences, differences).p == pytest.approx(stats.wilcoxon(differences).pvalue)
 
 
 def test_successes_get_mcnemar_s_exact_test():

@@ -39,6 +39,8 @@ def read(tmp_path):
         ('[problems.p]\nplant = "Z"', "built-in plants are A"),
         ('[problems.p]\ntrain = "d.csv"\ninputs = "u"', "outputs is missing"),
         ('[problems.p]\ntrain = "d.csv"\ninputs = "u"\noutputs = "y"', "d.csv does not exist"),
+        (PROBLEM + "start = 500", "none of the 500 test rows"),
+        (PROBLEM + '[common]\nmethod = "kernel"\npreset = "paper"', "need a prior"),
         ("", "problems is missing"),
         ("[", "not TOML"),
     ],

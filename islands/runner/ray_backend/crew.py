@@ -11,20 +11,22 @@ from typing import Any, Literal
 
 import ray
 from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from islands.core.errors import InputError, IslandsError
 from islands.runner.ray_backend.environment import SINGLE_THREADED
 from islands.runner.ray_backend.failures import summary
-from islands.runner.ray_backend.worker import Worker, processor, versions
+from islands.runner.ray_backend.worker import Worker, is_computing, processor, versions
 
 START_SECONDS = 15.0  # for a process to start, on top of the patience
 _TICK_SECONDS = 0.25
+_PROBE_SECONDS = 5.0  # more, for the process that is asked to start
 _PULSES = 4  # within the patience
 _MOST_FAILED_STARTS = 3  # for each actor that was asked for
 
 _log = logging.getLogger(__name__)
 
-_Call = Literal["introduce", "run", "pulse", "recheck"]
+_Call = Literal["introduce", "run", "pulse", "probe", "recheck"]
 
 
 @dataclass(eq=False)
@@ -32,6 +34,10 @@ class Actor:
     handle: Any
     node: str | None = None
     """Its address, once it is up."""
+    node_id: str = ""
+    pid: int = 0
+    probed: bool = False
+    """Whether another process has been asked about it, and hasn't answered."""
     limit: float = 0.0
     """The seconds of silence that its present call may take."""
     silence: float = 0.0
@@ -121,6 +127,10 @@ class Crew:
         reply.future().add_done_callback(lambda future, held=reply: self._answers.put((actor, call, future)))
 
     def _hear(self, actor: Actor, call: _Call, future: Future[Any]) -> Any:
+        if call == "probe":
+            actor.probed = False
+            actor.silence = 0.0 if not future.exception() and future.result() else actor.silence
+            return None
         try:
             answer = future.result()
         except RayTaskError as error:
@@ -145,7 +155,7 @@ class Crew:
         self.idle[actor] = None
         return answer if call == "run" else None
 
-    def _admit(self, actor: Actor, node: str, theirs: dict[str, str], kind: str) -> None:
+    def _admit(self, actor: Actor, node: str, node_id: str, pid: int, theirs: dict[str, str], kind: str) -> None:
         for name, ours in self._versions.items():
             if theirs[name] != ours:
                 raise InputError(
@@ -156,7 +166,7 @@ class Crew:
             _log.warning(
                 "the node %s has another kind of processor (%s), so this run may not repeat exactly", node, kind
             )
-        actor.node, self._failed_starts = node, 0
+        actor.node, actor.node_id, actor.pid, self._failed_starts = node, node_id, pid, 0
         self.up += 1
 
     def _tick(self) -> list[Actor]:
@@ -175,7 +185,15 @@ class Crew:
             if actor.silence >= actor.next_pulse:
                 actor.next_pulse = float("inf")  # until it answers
                 self._expect(actor, "pulse", actor.handle.pulse.remote())
-        return [actor for actor in working if actor.silence > actor.limit]
+            if actor.silence - elapsed <= actor.limit / 2 < actor.silence:
+                self._probe(actor)
+        return [actor for actor in working if actor.silence > actor.limit + _PROBE_SECONDS * actor.probed]
+
+    def _probe(self, actor: Actor) -> None:
+        beside = NodeAffinitySchedulingStrategy(actor.node_id, soft=False)
+        probe = ray.remote(is_computing).options(num_cpus=0, max_retries=0, scheduling_strategy=beside)
+        actor.probed = True
+        self._expect(actor, "probe", probe.remote(actor.pid))
 
     def _lose(self, actor: Actor, cause: Literal["died", "stalled"]) -> Loss:
         self.check_head()

@@ -92,9 +92,12 @@ class RayBackend:
         self._departed[actor] = []
 
     def _unpack(self, batch: list[Task], seconds: float, replies: list[tuple[bytes, bytes]]) -> list[Outcome]:
-        self._task_seconds = (self._task_seconds + seconds / len(batch)) / 2
+        self._task_seconds = (self._task_seconds + seconds / len(replies)) / 2
+        for task in batch[len(replies) :]:
+            self._homes.pop(task.line, None)  # the worker may not have taken in its memory
+            self._backlog.add(task, None)
         outcomes = []
-        for task, (reply, memory) in zip(batch, replies, strict=True):
+        for task, (reply, memory) in zip(batch, replies, strict=False):
             result, error = pickle.loads(reply)
             outcomes.append(Outcome(task.order, result, Packed(memory), error))
         return outcomes

@@ -15,6 +15,7 @@ from typing import Any
 
 # Those that decide a result, or the form in which it travels. Ray checks Python and itself.
 _LIBRARIES = ("numpy", "numba", "llvmlite", "moocore", "pydantic")
+_LONGEST_BATCH_SECONDS = 1.0
 _LEAST_LOAD = 0.03  # of a core; Ray's own threads take less
 
 
@@ -42,6 +43,25 @@ def processor() -> str:
     return "unknown"
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of a process and the programs that it started."""
+    import psutil
+
+    seconds = 0.0
+    with suppress(psutil.Error):
+        for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
+            with suppress(psutil.Error):
+                seconds += sum(process.cpu_times()[:4])
+    return seconds
+
+
+def is_computing(pid: int) -> bool:
+    """Asked of another process on the node, since code that holds the interpreter's lock lets no pulse through."""
+    before, seconds = cpu_seconds(pid), 0.5
+    time.sleep(seconds)
+    return cpu_seconds(pid) - before > _LEAST_LOAD * seconds
+
+
 class Worker:
     """It answers in bytes. Arrays that Ray unpacked would be views of its object store, which results outlive."""
 
@@ -51,14 +71,17 @@ class Worker:
         self._memories: dict[int, Any] = {}
         self._last_pulse = 0.0, 0.0
 
-    def introduce(self) -> tuple[str, dict[str, str], str]:
-        from ray.util import get_node_ip_address
-
-        find: Any = get_node_ip_address
-        return find(), versions(), processor()
+    def introduce(self) -> tuple[str, str, int, dict[str, str], str]:
+        """Its node's address and id, its process id, its versions and its processor."""
+        ray: Any = sys.modules["ray"]
+        node_id = ray.get_runtime_context().get_node_id()
+        return ray.util.get_node_ip_address(), node_id, os.getpid(), versions(), processor()
 
     def run(self, service: Any, departed: list[int], batch: bytes) -> tuple[float, list[tuple[bytes, bytes]]]:
-        """The seconds that the tasks took, and each one's (result, error) and memory. A service comes only once."""
+        """The seconds that the tasks took, and each one's (result, error) and memory.
+
+        A service comes only once. Tasks that turn out long leave the rest of their batch undone.
+        """
         from threadpoolctl import threadpool_limits
 
         if service is not None:
@@ -67,17 +90,16 @@ class Worker:
         for line in departed:
             self._memories.pop(line, None)
         began = time.perf_counter()
-        replies = [self._run_one(*task) for task in pickle.loads(batch)]
+        replies = []
+        for task in pickle.loads(batch):
+            replies.append(self._run_one(*task))
+            if time.perf_counter() - began > _LONGEST_BATCH_SECONDS:
+                break
         return time.perf_counter() - began, replies
 
     def pulse(self) -> bool:
         """Whether it, or a program that it started, has computed since the last pulse. Called beside `run`."""
-        import psutil
-
-        own, seconds = psutil.Process(), 0.0
-        for process in [own, *own.children(recursive=True)]:
-            with suppress(psutil.Error):
-                seconds += sum(process.cpu_times()[:4])
+        seconds = cpu_seconds(os.getpid())
         (then, used), self._last_pulse = self._last_pulse, (time.monotonic(), seconds)
         compiled = sys.modules.get("islands.core.compiled")
         return seconds - used > _LEAST_LOAD * (time.monotonic() - then) or bool(getattr(compiled, "compiling", False))
