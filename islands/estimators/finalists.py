@@ -12,7 +12,7 @@ from islands.core.errors import IslandsError
 from islands.core.training import Training
 from islands.narx.equation import Equation
 from islands.narx.judge import Fitted, Genome, Judge, Refined
-from islands.narx.prices import free_run_price, one_step_price
+from islands.narx.prices import free_run_price, one_step_price, score
 from islands.narx.problem import Problem
 from islands.narx.stability import StressTest
 
@@ -43,7 +43,7 @@ class Finalist:
     """It runs away on larger inputs than the training data's."""
 
     def score(self, price: float) -> float:
-        return 2 * math.log(self.held_out_error) + price * self.complexity
+        return score(self.held_out_error, self.complexity, price)
 
 
 class Final:
@@ -145,7 +145,7 @@ def _describe(fitted: Fitted, judge: Judge, is_predictor: bool) -> Finalist:
         one_step_error=max(math.sqrt(squares / judge.regression.rows), judge.least_error),
         free_run_error=fitted.error,
         held_out_error=fitted.held_out_error,
-        correlation_length=judge.examine(fitted).correlation_length if math.isfinite(fitted.error) else 1.0,
+        correlation_length=judge.free_run_correlation(fitted) if math.isfinite(fitted.error) else 1.0,
         predicts_fully=is_predictor and (fitted.fragile or _predicts_fully(fitted, judge)),
         fragile=fitted.fragile,
     )

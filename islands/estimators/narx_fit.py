@@ -59,14 +59,14 @@ def fit_narx(
     """
     settings = (settings or FitSettings()).require_method("narx")
     given = weighed(training_with(records, inputs, outputs, prior, settings), settings)
-    searches = [NarxSearch(Problem(given, output, settings)) for output in outputs]
+    training, lags = prepare(given, settings)
+    searches = [NarxSearch(Problem(training, lags, output, settings)) for output in outputs]
     work = len(searches) * estimated_work(settings, given.rows)
     with backend_for(settings, settings.islands, work) as backend:
         runs = [
             run_search(search, settings, backend, partial(on_epoch, output), checkpoint and checkpoint.part(number))
             for number, (output, search) in enumerate(zip(outputs, searches, strict=True), 1)
         ]
-    training = prepare(given, settings)
     measured = training.measured
     fronts, equations = _choose(training, searches, runs, settings)
     fits = {}

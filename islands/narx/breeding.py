@@ -65,14 +65,10 @@ class Breeder:
         rules = epoch.replace == "worst", grammar, self.operators, self.scorer, stream
         population.elite_count = settle(population.members, population.elites, population.elite_count, pool, *rules)
 
-    def structures(self, population: Population) -> list[Ints]:
-        """Of the elites, with the terms that every structure holds."""
-        elites, fixed = population.elites, self._frame.fixed
-        return [np.append(fixed, elites.terms[row, : elites.sizes[row]]) for row in range(population.elite_count)]
-
     def front(self, population: Population) -> list[Candidate[Genome]]:
         """The elites with their one-step RMSE and complexity, confirmed by QR."""
-        confirmed = [self._confirm(terms) for terms in self.structures(population)]
+        elites, fixed, rows = population.elites, self._frame.fixed, range(population.elite_count)
+        confirmed = [self._confirm(np.append(fixed, elites.terms[row, : elites.sizes[row]])) for row in rows]
         return [candidate for candidate in confirmed if len(candidate.genome.terms)]
 
     def _confirm(self, structure: Ints) -> Candidate[Genome]:

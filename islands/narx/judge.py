@@ -13,6 +13,7 @@ from islands.narx.frame import Frame
 from islands.narx.marquardt import LEAST_DAMPING, best_step, fit_free_run
 from islands.narx.model import DIVERGED_SPANS
 from islands.narx.moves import structure_cost
+from islands.narx.prices import score
 from islands.narx.scoring import ROUNDING_ERROR
 from islands.narx.sensitivity import TILE_ROWS, linearise
 from islands.narx.stability import StressTest
@@ -53,7 +54,7 @@ class Fitted(Genome):
     fragile: bool = field(default=False, kw_only=True)
 
     def score(self, price: float) -> float:
-        return 2 * math.log(self.held_out_error) + price * self.complexity
+        return score(self.held_out_error, self.complexity, price)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class Refined(Fitted):
     correlation_length: float
 
     def one_step_score(self, price: float) -> float:
-        return 2 * math.log(self.one_step_error) + price * self.complexity
+        return score(self.one_step_error, self.complexity, price)
 
 
 class Judge:
@@ -121,7 +122,7 @@ class Judge:
         return structure_cost(np.array(terms), alphabet.bits, np.array(alphabet.surcharges))
 
     def examine(self, fitted: Fitted) -> Refined:
-        figures = self.least_squares(fitted.terms)[2], self._correlation_length(fitted)
+        figures = self.least_squares(fitted.terms)[2], self.free_run_correlation(fitted)
         known = fitted.frame, fitted.terms, fitted.coefficients, fitted.complexity, fitted.error, fitted.held_out_error
         return Refined(*known, *figures, fragile=fitted.fragile)
 
@@ -170,7 +171,8 @@ class Judge:
         moved = self.fit(terms, coefficients + best_step(linear, LEAST_DAMPING, own, gap), ITERATIONS)
         return moved or self.fit(terms, coefficients + gap * own / own.sum(), ITERATIONS)
 
-    def _correlation_length(self, genome: Genome) -> float:
+    def free_run_correlation(self, genome: Genome) -> float:
+        """The correlation length of its free-run residual."""
         trial, rows = self.trial, self._main_rows
         free_run_error(trial, program_of(trial, np.array(genome.terms)), np.array(genome.coefficients), math.inf)
         trial.work[0] += 1000 * min(rows // 10, _LONGEST_CORRELATION) + 0.1 * rows * _LONGEST_CORRELATION

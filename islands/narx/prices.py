@@ -6,6 +6,11 @@ _LEAST_PRICE = 0.003  # however long the record, a term must lower the error by 
 _MOST_PRICE = 0.1  # and however correlated the residual, 5% is enough
 
 
+def score(error: float, complexity: float, price: float) -> float:
+    """Less is better."""
+    return 2 * math.log(error) + price * complexity
+
+
 def one_step_price(rows: int, terminals: int) -> float:
     """For a white residual: BIC, extended for the choice among terms."""
     return (math.log(rows) + 2 * math.log(terminals + 1)) / rows

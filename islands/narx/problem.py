@@ -20,17 +20,17 @@ _ROWS_PER_TERM = 3
 _SHAPED_SHARE = 0.25  # of the factors drawn
 
 
-def prepare(training: Training, settings: NarxSettings) -> Training:
-    """The training data with enough history for every allowed lag."""
+def prepare(training: Training, settings: NarxSettings) -> tuple[Training, dict[str, list[int]]]:
+    """The training data with enough history for every allowed lag, and those lags."""
     allowed = allowed_lags(training, settings, _DEFAULT_LAG)
-    return training.with_history(max(max(lags, default=0) for lags in allowed.values()), _LEAST_ROWS)
+    return training.with_history(max(max(lags, default=0) for lags in allowed.values()), _LEAST_ROWS), allowed
 
 
 class Problem:
     """It holds only the rows that are searched, since it travels to every worker."""
 
-    def __init__(self, training: Training, output: str, settings: NarxSettings) -> None:
-        lags, training = allowed_lags(training, settings, _DEFAULT_LAG), prepare(training, settings)
+    def __init__(self, training: Training, lags: dict[str, list[int]], output: str, settings: NarxSettings) -> None:
+        """The first two come from `prepare`."""
         self.settings = settings
         self.sample = training.sample(settings.search_rows, output)
         self.alphabet = Alphabet(training, output, lags, settings)

@@ -10,7 +10,7 @@ from islands.core.streams import Stream, below, spin, uniform
 from islands.narx.fitness import Sharing, elite_fitness
 from islands.narx.judge import ITERATIONS, Fitted, Genome, Judge, Refined
 from islands.narx.moves import make_move, propose_terms, survey
-from islands.narx.prices import free_run_price, one_step_price
+from islands.narx.prices import free_run_price, one_step_price, score
 from islands.narx.refinery import Refinery, Walk
 from islands.narx.stability import StressTest
 from islands.narx.terms import Grammar
@@ -80,7 +80,7 @@ class Refiner:
         return free_run_price(self._base_price, refinery.elites[-1].correlation_length)
 
     def _try_as_predictor(self, refinery: Refinery, bred: Sequence[Candidate[Genome]]) -> None:
-        scores = [2 * math.log(c.objectives[0]) + self._base_price * self._judges[0].cost(c.genome.terms) for c in bred]
+        scores = [score(c.objectives[0], self._judges[0].cost(c.genome.terms), self._base_price) for c in bred]
         best = bred[scores.index(min(scores))].genome
         if refinery.note_try(best.frame, best.terms):
             self._offer(refinery, self._judges[best.frame].start_from_least_squares(best.terms, ITERATIONS), True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from islands import PLANTS, Equation, Factor, NarxModel, Series, Term
 from islands.core.training import Training
-from islands.narx.problem import Problem
+from islands.narx.problem import Problem, prepare
 from islands.narx.settings import NarxSettings
 from islands.narx.term_lists import read_terms
 from islands.narx.terms import new_pool
@@ -15,7 +15,8 @@ from islands.narx.terms import new_pool
 def problem_of(*records, **settings):
     """The factors are u[k], u[k-1], u[k-2], y[k-1] and y[k-2], numbered from 1, unless the settings say otherwise."""
     training = Training.from_records(records or [PLANTS["B"].record(300, seed=0)], ["u"], ["y"])
-    return Problem(training, "y", NarxSettings(**{"ny": 2, "nu": 2, "origin": "zero", "factors": "none"} | settings))
+    chosen = NarxSettings(**{"ny": 2, "nu": 2, "origin": "zero", "factors": "none"} | settings)
+    return Problem(*prepare(training, chosen), "y", chosen)
 
 
 def regression_of(problem):

@@ -49,7 +49,7 @@ class Loss:
     cause: Literal["died", "stalled"]
 
 
-@dataclass
+@dataclass(eq=False)
 class Crew:
     """Ray never restarts one of these actors itself, since it would carry on without its islands."""
 
