@@ -24,16 +24,16 @@ if TYPE_CHECKING:
     from islands.dynamics.equilibria import equilibria as equilibria
     from islands.dynamics.equilibria import linearise as linearise
     from islands.dynamics.stepper import Stepper as Stepper
+    from islands.estimators.front_table import load_member as load_member
     from islands.estimators.job import Job as Job
     from islands.estimators.kernel_fit import fit_kernel as fit_kernel
     from islands.estimators.lasting import identify as identify
     from islands.estimators.lasting import resume as resume
+    from islands.estimators.model_file import load_model as load_model
+    from islands.estimators.model_file import save_model as save_model
     from islands.estimators.narx_fit import fit_narx as fit_narx
     from islands.estimators.runs import optimise as optimise
     from islands.estimators.settings import FitSettings as FitSettings
-    from islands.estimators.storage import load_member as load_member
-    from islands.estimators.storage import load_model as load_model
-    from islands.estimators.storage import save_model as save_model
     from islands.export.code import as_c as as_c
     from islands.export.code import as_python as as_python
     from islands.export.latex import as_latex as as_latex
@@ -69,13 +69,14 @@ _NAMES = {
     "diagnostics.correlations": ["residual_tests"],
     "dynamics.equilibria": ["equilibria", "linearise"],
     "dynamics.stepper": ["Stepper"],
+    "estimators.front_table": ["load_member"],
     "estimators.job": ["Job"],
     "estimators.kernel_fit": ["fit_kernel"],
     "estimators.lasting": ["identify", "resume"],
+    "estimators.model_file": ["load_model", "save_model"],
     "estimators.narx_fit": ["fit_narx"],
     "estimators.runs": ["optimise"],
     "estimators.settings": ["FitSettings"],
-    "estimators.storage": ["load_member", "load_model", "save_model"],
     "export.code": ["as_c", "as_python"],
     "export.latex": ["as_latex"],
     "export.symbolic": ["to_sympy"],

@@ -2,6 +2,7 @@
 
 import json
 import math
+import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from islands.api.frames import frames_of, is_several, joined
+from islands.api.columns import columns_of, is_several, joined
 from islands.core.arrays import Floats
 from islands.core.atomic import write_text
 from islands.core.errors import DivergenceError, InputError
@@ -18,14 +19,16 @@ from islands.core.model import Model
 from islands.core.records import Record
 from islands.diagnostics.band import free_run_band
 from islands.dynamics.equilibria import resting_outputs
+from islands.estimators.front_table import front_members, model_of_members
 from islands.estimators.job import Job
-from islands.estimators.job_file import DATA_FILE, read_description, read_job
+from islands.estimators.job_file import read_job
 from islands.estimators.lasting import identify
-from islands.estimators.model_file import method_of, model_to_json
+from islands.estimators.model_file import load_model, method_of, model_to_json
+from islands.estimators.narx_fit import NarxFit
 from islands.estimators.prior import prior_records
 from islands.estimators.settings import FitSettings, Method
-from islands.estimators.storage import FRONT_FILE, front_members, load_model, model_of_members
 from islands.export.latex import as_latex
+from islands.io.names import DATA_FILE, FRONT_FILE
 from islands.io.run_folder import read_parquet
 from islands.report.folders import write_report
 from islands.report.summary import equation_parts
@@ -57,7 +60,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         settings = FitSettings(**values).require_method(self._method)
         if y is None and not (self.outputs and self.inputs is not None):
             raise InputError("give y, or name the columns of X with the parameters `inputs` and `outputs`")
-        first, target = frames_of(X, "X")[0], None if y is None else frames_of(y, "y")[0]
+        first, target = columns_of(X, "X")[0], None if y is None else columns_of(y, "y")[0]
         inputs = _listed(self.inputs) if self.inputs is not None else first.signal_names("u", self.time)
         outputs = _listed(self.outputs) if self.outputs or not target else target.signal_names("y", self.time)
         records = self._records(X, y, inputs, outputs)
@@ -69,6 +72,8 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
         job = Job(records, inputs, outputs, settings, prior_records(prior, records, inputs, outputs, settings.seed))
         fit = job.fit() if out is None else identify(job, out)
+        for warning in fit.warnings if isinstance(fit, NarxFit) else ():
+            warnings.warn(warning, stacklevel=2)
         if out is not None:
             write_report(out)
         self._adopt(
@@ -82,11 +87,11 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Without measured outputs, it starts at rest under the first inputs.
         """
         model = self._fitted()
-        if y is None and not all(set(model.outputs) <= set(each.columns) for each in frames_of(X, "X")):
+        if y is None and not all(set(model.outputs) <= set(each.columns) for each in columns_of(X, "X")):
             if init:
                 raise InputError("init counts rows of measured outputs; give y, or leave it out")
             return self._shaped(
-                X, [self._from_rest(each.record(model.inputs, self.time)) for each in frames_of(X, "X")]
+                X, [self._from_rest(each.record(model.inputs, self.time)) for each in columns_of(X, "X")]
             )
         records = self._records(X, y, model.inputs, model.outputs, start_only=True)
         return self._shaped(X, [model.simulate(record, init) for record in records])
@@ -143,7 +148,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if place.is_dir():
             front = read_parquet(place / FRONT_FILE).to_pylist()
             if (place / DATA_FILE).exists():
-                kept["band"] = _band(model, list(read_job(place, read_description(place)).records))
+                kept["band"] = _band(model, list(read_job(place).records))
         estimator = cls(**kept.get("parameters", {}))
         estimator._adopt(model, front, kept.get("band"), kept.get("flat", len(model.outputs) == 1))
         return estimator
@@ -175,10 +180,10 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self.model_
 
     def _records(self, X: Any, y: Any, inputs: Any, outputs: Any, start_only: bool = False) -> list[Record]:
-        given = frames_of(X, "X")
+        given = columns_of(X, "X")
         if y is None:
-            return [frame.record([*inputs, *outputs], self.time) for frame in given]
-        measured = frames_of(y, "y")
+            return [each.record([*inputs, *outputs], self.time) for each in given]
+        measured = columns_of(y, "y")
         if len(given) != len(measured):
             raise InputError(
                 f"X has {len(given)} record(s), but y has {len(measured)}; a list of arrays is several records"

@@ -25,7 +25,7 @@ class _Unchecked(BaseModel):
 
 
 _fields: dict[str, Any] = {name: (field.annotation, field) for name, field in FitSettings.model_fields.items()}
-Flags = create_model("Flags", __base__=_Unchecked, **_fields)
+SettingFlags = create_model("SettingFlags", __base__=_Unchecked, **_fields)
 
 
 def fit(
@@ -37,7 +37,7 @@ def fit(
     prior: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
     config: Path | None = None,
     reading: Reading | None = None,
-    flags: Annotated[Flags | None, Parameter(name="*", group="Settings")] = None,  # type: ignore[valid-type]
+    flags: Annotated[SettingFlags | None, Parameter(name="*", group="Settings")] = None,  # type: ignore[valid-type]
 ) -> None:
     """Identify a model from measured data.
 

@@ -4,13 +4,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from islands.cli.notices import compile_notice, say, search_progress
+from islands.cli.progress import compile_notice, say, search_progress
 from islands.core.model import Model
+from islands.estimators.front_table import front_members
 from islands.estimators.job import Fit, Job
 from islands.estimators.kernel_fit import KernelFit
 from islands.estimators.lasting import identify
 from islands.estimators.narx_fit import NarxFit
-from islands.estimators.storage import front_members
 from islands.report.folders import write_report
 from islands.report.summary import equations_text, error_rows, front_rows, groups_of, table
 from islands.runner.loop import Progress
@@ -56,10 +56,8 @@ def _print_narx(fit: NarxFit) -> dict[str, Model[Any]]:
     for output, result in fit.outputs.items():
         print(f"Front for {output} after {result.run.generations} generations, RMSE on the training data")
         print(_front_table(fit, output), end="\n\n")
-        if not result.beats_mean:
-            say(f"warning: no model simulates {output!r} better than its mean; check the inputs and their lags")
-        if result.front[result.chosen].fragile:
-            say(f"warning: the equation for {output!r} leaves only noise, but runs away on larger inputs")
+    for warning in fit.warnings:
+        say(f"warning: {warning}")
     if fit.training.simulated.any():
         print(f"The prior counts as {fit.training.prior_worth:.2g} measured samples.\n")
     print(f"Model, rounded (`islands export` prints it exactly)\n{equations_text(fit.model)}\n")
@@ -68,7 +66,6 @@ def _print_narx(fit: NarxFit) -> dict[str, Model[Any]]:
 
 def _print_kernel(fit: KernelFit) -> dict[str, Model[Any]]:
     """Returns the chosen model and those that it is compared with."""
-    models: dict[str, Model[Any]] = {}
     left_out = [["model", "output", "one-step"]]
     for output, result in fit.outputs.items():
         print(f"Front for {output}, one-step {_LOSS_NAMES[fit.settings.loss]} on the training samples")
@@ -76,8 +73,7 @@ def _print_kernel(fit: KernelFit) -> dict[str, Model[Any]]:
         if result.plan.worth:
             print(f"The prior counts as {result.plan.worth:.2g} measured samples.\n")
         for label, each in result.comparisons.items():
-            models[label] = models.get(label, fit.model).with_equation(each.equation)
             left_out.append([label, output, "-" if each.left_out_error is None else f"{each.left_out_error:.4g}"])
     print(f"Model\n{equations_text(fit.model)}\n")
     print(f"RMSE on the measured samples, each left out of the fit in turn\n{table(left_out, text_columns=2)}\n")
-    return models
+    return dict(fit.compared)

@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 from islands.cli.demo import demo
 from islands.cli.export import export
 from islands.cli.fit import fit
-from islands.cli.messages import logged_to_stderr
+from islands.cli.log_lines import logged_to_stderr
 from islands.cli.pick import pick
 from islands.cli.predict import predict
 from islands.cli.report import report

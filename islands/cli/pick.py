@@ -17,7 +17,8 @@ def pick(run: Path, /, *members: int, out: Path) -> None:
     out
         The new model file.
     """
-    from islands.estimators.storage import load_member, save_model
+    from islands.estimators.front_table import load_member
+    from islands.estimators.model_file import save_model
     from islands.report.summary import equations_text
 
     if out.exists():

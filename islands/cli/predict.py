@@ -20,12 +20,12 @@ def predict(model: Path, data: Path, /, *, out: Path, steps: int = 1, reading: R
     steps
         How many samples ahead.
     """
-    from islands.cli.notices import compile_notice
-    from islands.estimators.storage import load_model
+    from islands.cli.progress import compile_notice
+    from islands.estimators.model_file import load_model
     from islands.io.csv_writer import write_csv
 
     check_destination(out, model, data)
     loaded = load_model(model)
-    record = (reading or Reading()).read(data, loaded.signal_names if loaded.largest_lag else loaded.inputs)
+    record = (reading or Reading()).read(data, loaded.needed_signals)
     with compile_notice():
         write_csv(out, loaded.predict(record, steps))

@@ -11,7 +11,7 @@ def report(folder: Path, /) -> None:
     folder
         The folder of a fit or of a study.
     """
-    from islands.cli.notices import compile_notice
+    from islands.cli.progress import compile_notice
     from islands.report.folders import write_report
 
     with compile_notice():

@@ -25,7 +25,7 @@ def resume(
         The new total. The result is that of a fit which was given this number at the start.
     """
     from islands.cli.identification import show_fit
-    from islands.cli.notices import compile_notice, search_progress
+    from islands.cli.progress import compile_notice, search_progress
     from islands.estimators import lasting
 
     with compile_notice():

@@ -32,21 +32,21 @@ def simulate(
     band
         Add the edges of a band that holds this share of new measurements, such as 0.9. MODEL must be a folder.
     """
-    from islands.cli.notices import compile_notice
+    from islands.cli.progress import compile_notice
     from islands.diagnostics.band import free_run_band
-    from islands.estimators.job_file import read_description, read_job
-    from islands.estimators.storage import load_model
+    from islands.estimators.job_file import read_job
+    from islands.estimators.model_file import load_model
     from islands.io.csv_writer import write_csv
 
     check_destination(out, model, data)
     loaded = load_model(model)
-    record = (reading or Reading()).read(data, loaded.signal_names if init or loaded.largest_lag else loaded.inputs)
+    record = (reading or Reading()).read(data, loaded.signal_names if init else loaded.needed_signals)
     with compile_notice():
         columns = loaded.simulate(record, init)
         if band is not None:
             if not model.is_dir():
                 raise InputError("--band needs the training data; give the folder of the fit as MODEL")
-            for name, width in free_run_band(loaded, read_job(model, read_description(model)).records, band).items():
+            for name, width in free_run_band(loaded, read_job(model).records, band).items():
                 edges = {f"{name} low": columns[name] - width, f"{name} high": columns[name] + width}
                 if edges.keys() & columns.keys():
                     raise InputError(f"the band of {name!r} would take another output's name; leave out --band")

@@ -41,7 +41,7 @@ def study(
     repeat
         Run only this repeat, counted from 0.
     """
-    from islands.cli.notices import compile_notice, say, study_progress
+    from islands.cli.progress import compile_notice, say, study_progress
     from islands.report.summary import table
     from islands.study.running import run_study
     from islands.study.study_file import read_study

@@ -13,5 +13,12 @@ class DivergenceError(IslandsError, ArithmeticError):
     """A simulation ran away. The message says where."""
 
 
+class UnknownFormatError(InputError):
+    """Takes the file's name."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} has a format that this release doesn't know; upgrade islands"
+
+
 class ExtrapolationWarning(UserWarning):
     """An input has left the range that the model was fitted on."""

@@ -14,7 +14,7 @@ from islands.core.errors import DivergenceError, ExtrapolationWarning, InputErro
 from islands.core.lags import MAX_LAG
 from islands.core.records import Record, common_sample_time
 
-_RANGE_SLACK = 0.01  # of an input's span: a second record of the same signal passes its extremes by a little
+_RANGE_SLACK = 0.01  # of an input's extent: a second record of the same signal passes its extremes by a little
 
 
 class AnyEquation(Protocol):
@@ -54,9 +54,27 @@ class Model(ABC, Generic[Equation]):
         return max(equation.largest_lag for equation in self.equations)
 
     @property
-    def spans(self) -> Floats:
+    def extents(self) -> Floats:
         """Each signal's highest less its lowest training value, or 1 where it was constant."""
         return np.array([self.ranges[name][1] - self.ranges[name][0] or 1.0 for name in self.signal_names])
+
+    @property
+    def output_extents(self) -> Floats:
+        return self.extents[len(self.inputs) :]
+
+    @property
+    def middles(self) -> dict[str, float]:
+        return {name: sum(self.ranges[name]) / 2 for name in self.signal_names}
+
+    @property
+    def read_inputs(self) -> list[str]:
+        """Those that some equation reads."""
+        return [name for name in self.inputs if any(name in equation.signals for equation in self.equations)]
+
+    @property
+    def needed_signals(self) -> tuple[str, ...]:
+        """To run it. A static model needs no outputs."""
+        return self.signal_names if self.largest_lag else self.inputs
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.equations))
@@ -105,7 +123,7 @@ class Model(ABC, Generic[Equation]):
             raise InputError(f"steps = {steps} is impossible: it must be a whole number, 1 or more")
         lag = self.largest_lag
         self._require_suitable(record, lag)
-        read = self.signal_names if lag else self.inputs  # a static model needs no outputs
+        read = self.needed_signals
         signals = np.vstack([record.stack(read), np.full((len(self.signal_names) - len(read), record.rows), np.nan)])
         spans = [(start, stop) for start, stop in record.spans(read) if stop - start > lag]
         if not spans:
@@ -119,8 +137,9 @@ class Model(ABC, Generic[Equation]):
     def rmse(self, records: list[Record], steps: int | None = None) -> dict[str, float]:
         """Each output's root mean squared error `steps` ahead, or of the free run. Start rows don't count."""
         errors = []
-        # A fit passes over a record that is too short, so its score does too.
-        for record in [each for each in records if each.rows > self.largest_lag] or records:
+        # A fit passes over a record that has no span long enough, so its score does too.
+        lag, names = self.largest_lag, self.signal_names
+        for record in [each for each in records if any(b - a > lag for a, b in each.spans(names))] or records:
             signals = record.stack(self.signal_names)
             error = np.array(list(self.predict(record, steps).values())) - signals[len(self.inputs) :]
             errors += [error[:, start + self.largest_lag : stop] for start, stop in record.spans(self.signal_names)]
@@ -164,7 +183,7 @@ class Model(ABC, Generic[Equation]):
             signal if name in self.inputs else signal[: self.largest_lag]
             for name, signal in zip(self.signal_names, piece, strict=True)
         ]
-        middles = [sum(self.ranges[name]) / 2 for name in self.signal_names]
+        middles = self.middles.values()
         extremes = np.array(
             [(each.min(initial=at), each.max(initial=at)) for each, at in zip(given, middles, strict=True)]
         )
@@ -173,8 +192,7 @@ class Model(ABC, Generic[Equation]):
         return predicted
 
     def _warn_of_extrapolation(self, record: Record) -> None:
-        read = {name for equation in self.equations for name in equation.signals}
-        for name in (name for name in self.inputs if name in read):
+        for name in self.read_inputs:
             (low, high), signal = self.ranges[name], record.signals[name]
             slack = _RANGE_SLACK * (high - low)
             if (outside := (signal < low - slack) | (signal > high + slack)).any():

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -35,7 +36,7 @@ def require_known(names: Iterable[str], known: Collection[str], kind: str) -> No
     for name in names:
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
-            few = f"give one of {', '.join(known)}" if len(known) <= _LISTED else "see `islands fit --help`"
+            few = f"give one of {', '.join(islice(known, _LISTED))}" + ", ..." * (len(known) > _LISTED)
             raise InputError(f"there is no {kind} {name!r}; " + (f"did you mean {close[0]!r}?" if close else few))
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from islands.core.errors import InputError
 from islands.core.model import Model
 from islands.core.records import Record
-from islands.diagnostics.stretches import residuals, stretches_of
+from islands.diagnostics.spans import residuals, spans_of
+from islands.narx.correlation import correlation_length
 from islands.narx.equation import Equation
-from islands.narx.judge import correlation_length
 
 LEAST_ROWS = 100
 _MOST_SPENT = 0.5  # of the independent rows
@@ -24,7 +24,7 @@ def free_run_band(model: Model[Any], records: Sequence[Record], level: float = 0
     """
     if not 0 < level < 1:
         raise InputError(f"a band's level must lie between 0 and 1, such as 0.9, and not be {level}")
-    errors, widths = np.hstack(residuals(model, stretches_of(model, records), None)), {}
+    errors, widths = np.hstack(residuals(model, spans_of(model, records), None)), {}
     if (rows := errors.shape[1]) < LEAST_ROWS:
         raise InputError(f"a band needs {LEAST_ROWS} measured samples, and there are {rows}")
     for equation, error in zip(model.equations, errors, strict=True):

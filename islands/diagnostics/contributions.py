@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from islands.core.arrays import Floats
-from islands.core.errors import DivergenceError
+from islands.core.errors import DivergenceError, InputError
 from islands.core.records import Record
-from islands.diagnostics.stretches import residuals, stretches_of
+from islands.diagnostics.spans import residuals, spans_of
 from islands.narx.equation import Equation, Term
 from islands.narx.model import NarxModel
 
@@ -30,12 +30,14 @@ def contributions(
     model: NarxModel, records: Sequence[Record], steps: int | None = None
 ) -> dict[str, list[Contribution]]:
     """On the training records. `steps` is 1 for coefficients that were fitted one step ahead."""
-    stretches, found = stretches_of(model, records, _ROWS), {}
+    if not isinstance(model, NarxModel):
+        raise InputError("a kernel model has no terms to weigh")
+    pieces, found = spans_of(model, records, _ROWS), {}
     for place, equation in enumerate(model.equations):
-        columns = [_column(model, equation.output, term, stretches) for term in equation.terms]
-        deviation = np.concatenate([each.signals[equation.output] for each in stretches]).std() or 1.0
+        columns = [_column(model, equation.output, term, pieces) for term in equation.terms]
+        deviation = np.concatenate([each.signals[equation.output] for each in pieces]).std() or 1.0
         try:
-            errors = _standard_errors(model, place, columns, stretches, steps)
+            errors = _standard_errors(model, place, columns, pieces, steps)
         except DivergenceError:
             errors = np.full(len(columns), math.nan)
         found[equation.output] = [
@@ -45,20 +47,18 @@ def contributions(
     return found
 
 
-def _column(model: NarxModel, output: str, term: Term, stretches: Sequence[Record]) -> Floats:
+def _column(model: NarxModel, output: str, term: Term, pieces: Sequence[Record]) -> Floats:
     alone = model.with_equation(Equation(output, (replace(term, coefficient=1.0),)))
     place, names = model.outputs.index(output), model.signal_names
-    return np.concatenate([alone.one_step(each.stack(names))[place, model.largest_lag :] for each in stretches])
+    return np.concatenate([alone.one_step(each.stack(names))[place, model.largest_lag :] for each in pieces])
 
 
 def _standard_errors(
-    model: NarxModel, place: int, columns: list[Floats], stretches: Sequence[Record], steps: int | None
+    model: NarxModel, place: int, columns: list[Floats], pieces: Sequence[Record], steps: int | None
 ) -> Floats:
     """By the jackknife over blocks of rows on the linearised fit, which allows for a correlated residual."""
-    equation, error = model.equations[place], np.hstack(residuals(model, stretches, steps))[place]
-    nudges = np.array(
-        [_NUDGE * model.spans[len(model.inputs) + place] / (np.abs(each).max() or 1.0) for each in columns]
-    )
+    equation, error = model.equations[place], np.hstack(residuals(model, pieces, steps))[place]
+    nudges = np.array([_NUDGE * model.output_extents[place] / (np.abs(each).max() or 1.0) for each in columns])
     changes = np.empty((len(error), len(columns)))
     for number, (term, nudge) in enumerate(zip(equation.terms, nudges, strict=True)):
         terms = [
@@ -67,7 +67,7 @@ def _standard_errors(
             *equation.terms[number + 1 :],
         ]
         nudged = model.with_equation(replace(equation, terms=tuple(terms)))
-        changes[:, number] = error - np.hstack(residuals(nudged, stretches, steps))[place]
+        changes[:, number] = error - np.hstack(residuals(nudged, pieces, steps))[place]
     # Each block's triangular factor stands for its rows.
     blocks = [
         np.linalg.qr(part, mode="r")

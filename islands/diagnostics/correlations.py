@@ -11,7 +11,7 @@ from islands.core.arrays import Floats
 from islands.core.errors import DivergenceError, InputError
 from islands.core.model import Model
 from islands.core.records import Record
-from islands.diagnostics.stretches import residuals, stretches_of
+from islands.diagnostics.spans import residuals, spans_of
 from islands.narx.scoring import ROUNDING_ERROR
 
 LEAST_ROWS = 50
@@ -62,17 +62,17 @@ class ResidualTests:
 
 def residual_tests(model: Model[Any], records: Sequence[Record]) -> dict[str, ResidualTests]:
     """For each output."""
-    stretches, found = stretches_of(model, records), {}
-    kinds = {"one-step": residuals(model, stretches, 1)}
+    pieces, found = spans_of(model, records), {}
+    kinds = {"one-step": residuals(model, pieces, 1)}
     try:
-        kinds["free-run"] = residuals(model, stretches, None)
+        kinds["free-run"] = residuals(model, pieces, None)
     except DivergenceError:
         kinds["free-run"] = kinds["one-step"]
     lengths = [each.shape[1] for each in kinds["one-step"]]
     if sum(lengths) < LEAST_ROWS:
         raise InputError(f"the tests need {LEAST_ROWS} samples, and there are {sum(lengths)}")
     inputs = {
-        name: np.concatenate([each.signals[name][model.largest_lag :] for each in stretches]) for name in model.inputs
+        name: np.concatenate([each.signals[name][model.largest_lag :] for each in pieces]) for name in model.inputs
     }
     for place, output in enumerate(model.outputs):
         one_step, free_run = (np.hstack(each)[place] for each in kinds.values())
@@ -97,7 +97,7 @@ def _tests(error: Floats, inputs: dict[str, Floats], lengths: list[int]) -> list
         ]
     pairs = [pair for pair in pairs if all(np.ptp(each) > 1e-9 * np.abs(each).max() for each in pair[2:4])]
     deviations, tests = -ndtri(_LEVEL / (2 * max(len(pairs), 1) * (lags + 1))), []
-    joins = np.repeat(np.cumsum(lengths), lags)  # zeros between the stretches, so that no lag spans a gap
+    joins = np.repeat(np.cumsum(lengths), lags)  # zeros between the spans, so that no lag spans a gap
     for name, kind, now, past, first in pairs:
         now, past = (
             np.insert((each - each.mean()) / np.linalg.norm(each - each.mean()), joins, 0) for each in (now, past)

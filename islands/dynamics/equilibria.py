@@ -10,8 +10,8 @@ from islands.core.arrays import Floats
 from islands.core.errors import InputError
 from islands.core.model import Model
 from islands.dynamics.linearisation import Linearisation, linearised_at
-from islands.dynamics.values import Values, in_order
-from islands.narx.model import DIVERGED_SPANS
+from islands.dynamics.values import Values, as_vector
+from islands.narx.model import DIVERGED_EXTENTS
 
 # In units of each output's training range.
 _REACH, _NUDGE, _SETTLED, _DISTINCT = 1.0, 1e-5, 1e-9, 1e-5
@@ -34,7 +34,7 @@ def equilibria(model: Model[Any], inputs: Values) -> list[Equilibrium]:
 
     Polynomials have spurious ones far from their data, so far ones are listed only if no near one is stable.
     """
-    held, found, near = in_order(inputs, model.inputs), [], []
+    held, found, near = as_vector(inputs, model.inputs), [], []
     for outputs in _roots(model, held):
         try:
             stable = linearised_at(model, np.append(held, outputs), inputs_held=True).is_stable
@@ -57,11 +57,11 @@ def resting_outputs(model: Model[Any], inputs: Floats, quietly: bool = False) ->
 
 
 def _middle(model: Model[Any]) -> Floats:
-    return np.array([np.mean(model.ranges[name]) for name in model.outputs])
+    return np.array([model.middles[name] for name in model.outputs])
 
 
 def _distance(model: Model[Any], outputs: Floats) -> float:
-    return float(np.abs((outputs - _middle(model)) / model.spans[len(model.inputs) :]).max())
+    return float(np.abs((outputs - _middle(model)) / model.output_extents).max())
 
 
 def linearise(model: Model[Any], inputs: Values, outputs: Values | None = None) -> Linearisation:
@@ -73,18 +73,18 @@ def linearise(model: Model[Any], inputs: Values, outputs: Values | None = None) 
             choice = f"one of {[each.outputs for each in found]}" if found else "them"
             raise InputError(f"these inputs have {len(found)} equilibria, so the outputs are open; give {choice}")
         outputs = found[0].outputs
-    return linearised_at(model, np.append(in_order(inputs, model.inputs), in_order(outputs, model.outputs)))
+    return linearised_at(model, np.append(as_vector(inputs, model.inputs), as_vector(outputs, model.outputs)))
 
 
 def _roots(model: Model[Any], inputs: Floats) -> list[Floats]:
     count, length = len(model.outputs), model.largest_lag + 1
-    low, spans = np.array([model.ranges[name][0] for name in model.outputs]), model.spans[len(inputs) :]
+    low, extents = np.array([model.ranges[name][0] for name in model.outputs]), model.output_extents
 
     def drift(places: Floats) -> Floats:
-        outputs = (low + spans * places).reshape(-1, count)
+        outputs = (low + extents * places).reshape(-1, count)
         points = np.hstack([np.tile(inputs, (len(outputs), 1)), outputs])
         following = model.next_outputs(np.repeat(points[:, :, None], length, axis=2))
-        return np.reshape((following - outputs) / spans, places.shape)
+        return np.reshape((following - outputs) / extents, places.shape)
 
     generator, line = np.random.default_rng(0), np.linspace(-_REACH, 1 + _REACH, _STARTS)
     places = np.column_stack([generator.permutation(line) for _ in range(count)])
@@ -99,6 +99,6 @@ def _roots(model: Model[Any], inputs: Floats) -> list[Floats]:
         settled = (np.abs(steps) < _SETTLED * sizes).all(axis=1)
         for place, size in zip(places[settled], sizes[settled], strict=True):
             roots += [place] * all((np.abs(place - root) > _DISTINCT * size).any() for root in roots)
-        if not len(places := places[~settled & (np.abs(places) < DIVERGED_SPANS).all(axis=1)]):
+        if not len(places := places[~settled & (np.abs(places) < DIVERGED_EXTENTS).all(axis=1)]):
             break
-    return [low + spans * root for root in sorted(roots, key=tuple)]
+    return [low + extents * root for root in sorted(roots, key=tuple)]

@@ -52,7 +52,7 @@ def linearised_at(model: Model[Any], point: Floats, inputs_held: bool = False) -
     """With every signal held at its value in `point`. A kink gets the mean of its two slopes."""
     names, count = model.signal_names, len(model.inputs)
     slopes, finer = (_slopes(model, point, nudge, count * inputs_held) for nudge in (_NUDGE, _NUDGE / 4))
-    scales = model.spans[None, :, None] / model.spans[count:, None, None]
+    scales = model.extents[None, :, None] / model.output_extents[:, None, None]
     if (steep := np.abs(finer - slopes) * scales > 0.2 * np.abs(slopes) * scales + 1e-3).any():
         raise InputError(f"the model jumps with {names[np.argwhere(steep)[0, 1]]!r} at this point, so it has no slope")
     depths = [max(np.flatnonzero(slopes[:, signal].any(axis=0)), default=0) for signal in range(len(names))]
@@ -73,7 +73,7 @@ def linearised_at(model: Model[Any], point: Floats, inputs_held: bool = False) -
 
 def _slopes(model: Model[Any], point: Floats, nudge: float, first: int) -> Floats:
     """Of shape (outputs, signals, lags), by central differences; zero for signals before the `first`."""
-    length, steps = model.largest_lag + 1, nudge * model.spans
+    length, steps = model.largest_lag + 1, nudge * model.extents
     slopes = np.zeros((len(model.outputs), len(point), length))
     for signal, step in enumerate(steps[first:], first):
         windows = np.tile(point[:, None], (2, length, 1, length))

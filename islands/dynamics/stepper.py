@@ -9,7 +9,7 @@ from islands.core.errors import DivergenceError, InputError
 from islands.core.model import Model
 from islands.core.records import Record
 from islands.dynamics.equilibria import resting_outputs
-from islands.dynamics.values import Values, in_order
+from islands.dynamics.values import Values, as_vector
 
 
 class Stepper:
@@ -22,7 +22,7 @@ class Stepper:
             if past.shape[1] < lag or np.isnan(past).any() or (start.breaks > start.rows - lag).any():
                 raise InputError(f"{start.source} must end on {lag} rows without a gap, the model's largest lag")
         else:
-            inputs = in_order(start, model.inputs)
+            inputs = as_vector(start, model.inputs)
             past = np.repeat(np.append(inputs, resting_outputs(model, inputs))[:, None], lag, axis=1)
         self._window = np.hstack([past, np.zeros((len(past), 1))])
         # The extremes of all that was given, which decide what counts as a runaway.
@@ -39,9 +39,9 @@ class Stepper:
     def step(self, inputs: Values, measured: Values | None = None) -> Floats:
         """The outputs at this sample. Given the `measured` ones, it remembers those in their place."""
         window, count = self._window, self._count
-        window[:count, -1] = in_order(inputs, self.model.inputs)
+        window[:count, -1] = as_vector(inputs, self.model.inputs)
         outputs: Floats = self.model.next_outputs(window[None])[0]
-        window[count:, -1] = outputs if measured is None else in_order(measured, self.model.outputs)
+        window[count:, -1] = outputs if measured is None else as_vector(measured, self.model.outputs)
         self._widen(window[: count if measured is None else None, -1])
         if not self._holds(outputs):
             self._bounds = self.model.bounds(self._given)

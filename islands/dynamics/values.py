@@ -13,7 +13,7 @@ Values = Mapping[str, float] | ArrayLike
 """By name, or in the model's order. A single signal takes a plain number."""
 
 
-def in_order(values: Values, names: Sequence[str]) -> Floats:
+def as_vector(values: Values, names: Sequence[str]) -> Floats:
     series: Any = values
     if hasattr(values, "iloc") and series.ndim == 1 and series.index.dtype.kind not in "iu":
         values = series.to_dict()

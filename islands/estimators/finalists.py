@@ -11,8 +11,9 @@ import numpy as np
 from islands.core.errors import IslandsError
 from islands.core.training import Training
 from islands.narx.equation import Equation
-from islands.narx.judge import Fitted, Genome, Judge, Refined
-from islands.narx.prices import free_run_price, one_step_price, score
+from islands.narx.genome import Fitted, Genome, Refined
+from islands.narx.judge import Judge
+from islands.narx.prices import free_run_price, score, white_price
 from islands.narx.problem import Problem
 from islands.narx.stability import StressTest
 
@@ -53,7 +54,7 @@ class Final:
         self._problem, self._training = problem, training
         self._judged = training.sample(JUDGED_ROWS, problem.alphabet.output)
         self._stress = StressTest(self._judged, [problem.alphabet.output])
-        self._white_price = one_step_price(self._judged.weight, problem.alphabet.terminals)
+        self._white_price = white_price(self._judged.weight, problem.alphabet.terminals)
 
     def finalists(self, archive: Sequence[Genome]) -> list[Finalist]:
         """In order of complexity."""
@@ -132,7 +133,7 @@ class Final:
 
 def _predicts_fully(fitted: Fitted, judge: Judge) -> bool:
     one_step = judge.fit(*judge.least_squares(fitted.terms)[:2], 0)
-    return one_step is not None and one_step.error < _AGREEMENT * fitted.error and judge.predicts_fully(one_step)
+    return one_step is not None and one_step.error < _AGREEMENT * fitted.error and judge.has_white_residual(one_step)
 
 
 def _describe(fitted: Fitted, judge: Judge, is_predictor: bool) -> Finalist:

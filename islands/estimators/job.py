@@ -9,7 +9,7 @@ from typing import Literal
 from islands.core.records import Record
 from islands.estimators.kernel_fit import KernelFit, fit_kernel
 from islands.estimators.narx_fit import NarxFit, fit_narx
-from islands.estimators.runs import OnEpoch
+from islands.estimators.runs import OnEpoch, unwatched
 from islands.estimators.settings import FitSettings
 from islands.runner.checkpoint import Checkpoint
 
@@ -46,7 +46,7 @@ class Job:
         digests = [[role, digest(record, self.names)] for role, record in self.roles if role != "test"]
         return hashlib.sha256(repr([list(self.inputs), list(self.outputs), digests]).encode()).hexdigest()
 
-    def fit(self, on_epoch: OnEpoch = lambda output, progress: None, checkpoint: Checkpoint | None = None) -> Fit:
+    def fit(self, on_epoch: OnEpoch = unwatched, checkpoint: Checkpoint | None = None) -> Fit:
         method = fit_narx if self.settings.method == "narx" else fit_kernel
         return method(self.records, self.inputs, self.outputs, self.settings, on_epoch, self.priors, checkpoint)
 

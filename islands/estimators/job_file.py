@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from islands.core.errors import InputError
 from islands.core.records import Record
 from islands.estimators.job import Job, Role, digest
 from islands.estimators.settings import FitSettings
-from islands.io.documents import read_document
+from islands.io.documents import read_document, validated
+from islands.io.names import (
+    DATA_FILE,
+    RUN_FILE,
+)
 from islands.io.run_folder import RunFolder, read_parquet
 
-RUN_FILE, DATA_FILE = "run.json", "data.parquet"
 FORMAT, VERSION = "islands-run", 1
 _BREAKS = "islands.break"
 
@@ -48,6 +51,7 @@ class Description(BaseModel):
     data: list[dict[str, int | bool | str]] = []
     """Each gapless stretch that the fit read."""
     searches: dict[str, SearchEntry] = {}
+    warnings: list[str] = []
     versions: dict[str, str]
 
     def write(self, folder: RunFolder) -> None:
@@ -56,7 +60,7 @@ class Description(BaseModel):
 
 def library_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {
-        name: version(name) for name in ("islands", "numpy", "numba", "ray")
+        name: version(name) for name in ("islands", "numpy", "numba", "llvmlite", "moocore", "ray")
     }
 
 
@@ -87,11 +91,7 @@ def describe(job: Job) -> Description:
 def read_description(folder: Path) -> Description:
     path = folder / RUN_FILE
     document = read_document(path, FORMAT, VERSION, "give the folder of a fit, or start the fit again")
-    try:
-        return Description.model_validate(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    return validated(Description, document, path)
 
 
 def write_records(job: Job, folder: RunFolder) -> None:
@@ -101,8 +101,9 @@ def write_records(job: Job, folder: RunFolder) -> None:
     folder.write_columns(DATA_FILE, columns | {_BREAKS: breaks})
 
 
-def read_job(folder: Path, description: Description) -> Job:
+def read_job(folder: Path) -> Job:
     """With the folder's copy of the records."""
+    description = read_description(folder)
     names, path = description.inputs + description.outputs, folder / DATA_FILE
     if not path.exists():
         raise InputError(f"{folder} holds no copy of its data; start the fit again")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,8 +15,9 @@ from islands.core.records import Record
 from islands.core.training import Training
 from islands.estimators.kernel_front import KernelFront, describe_front
 from islands.estimators.prior import Prior, training_with
-from islands.estimators.runs import OnEpoch, backend_for
+from islands.estimators.runs import OnEpoch, backend_for, unwatched
 from islands.estimators.settings import FitSettings
+from islands.estimators.work import kernel_work
 from islands.kernel.model import KernelModel
 from islands.kernel.plan import Plan, make_plan
 from islands.kernel.searches import PAPER_RIDGES, RidgeTrials, exact_front, from_ridge, from_trade_offs
@@ -26,7 +27,6 @@ from islands.runner.loop import Progress, RunResult, run_search
 from islands.runner.tasks import Backend
 
 _EXACT_MEMBERS = 101
-_MEMBER_WORK, _PRODUCT_WORK = 3000, 0.1
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,22 @@ class KernelFit:
     settings: FitSettings
     training: Training
 
+    @property
+    def compared(self) -> dict[str, KernelModel]:
+        """The chosen model and, with a prior, the measured-only and the pooled one."""
+        results = list(self.outputs.values())
+        return {
+            label: replace(self.model, equations=tuple(result.comparisons[label].equation for result in results))
+            for label in results[0].comparisons
+        }
+
 
 def fit_kernel(
     records: Sequence[Record],
     inputs: Sequence[str],
     outputs: Sequence[str],
     settings: FitSettings | None = None,
-    on_epoch: OnEpoch = lambda output, progress: None,
+    on_epoch: OnEpoch = unwatched,
     prior: Prior = None,
     checkpoint: Checkpoint | None = None,
 ) -> KernelFit:
@@ -65,8 +74,7 @@ def fit_kernel(
     with threadpool_limits(1), ExitStack() as stack:
         plans = [make_plan(training, output, settings, settings.prior_worth) for output in outputs]
         if evolving:
-            work = sum(_MEMBER_WORK + _PRODUCT_WORK * plan.problem.products for plan in plans) * settings.population
-            work *= settings.islands * settings.generation_limit
+            work = sum(kernel_work(settings, plan.problem.products) for plan in plans)
             backend = stack.enter_context(backend_for(settings, settings.islands, work))
         for number, plan in enumerate(plans, 1):
             if not evolving:

@@ -13,8 +13,6 @@ from islands.core.errors import InputError, IslandsError
 from islands.core.records import Record
 from islands.estimators.job import Fit, Job
 from islands.estimators.job_file import (
-    DATA_FILE,
-    RUN_FILE,
     Description,
     describe,
     library_versions,
@@ -22,9 +20,10 @@ from islands.estimators.job_file import (
     read_job,
     write_records,
 )
-from islands.estimators.runs import OnEpoch
+from islands.estimators.runs import OnEpoch, unwatched
 from islands.estimators.settings import FitSettings
-from islands.estimators.storage import MODEL_FILE, save_fit
+from islands.estimators.storage import save_fit
+from islands.io.names import DATA_FILE, MODEL_FILE, RUN_FILE
 from islands.io.paths import split_part
 from islands.io.run_folder import RunFolder, claim_run_folder
 from islands.io.tables import read_record
@@ -36,7 +35,7 @@ from islands.runner.signals import SignalGuard
 _log = logging.getLogger(__name__)
 
 
-def identify(job: Job, out: str | PathLike[str], on_epoch: OnEpoch = lambda output, progress: None) -> Fit:
+def identify(job: Job, out: str | PathLike[str], on_epoch: OnEpoch = unwatched) -> Fit:
     """Fit into a new or empty folder. If the same job was left unfinished there, it is continued."""
     path, description = Path(out), describe(job)
     with claim_run_folder(path, lambda entry: _is_unfinished(path)) as folder:
@@ -63,14 +62,14 @@ def resume(
     workers: int | None = None,
     address: str | None = None,
     patience: float = PATIENCE_SECONDS,
-    on_epoch: OnEpoch = lambda output, progress: None,
+    on_epoch: OnEpoch = unwatched,
 ) -> tuple[Job, Fit]:
     """Continue the fit in a folder. `generations` is the new total, and may extend a finished fit."""
     path = Path(folder)
     read_description(path)  # before the claim, which would make the folder
     with claim_run_folder(path, lambda entry: True) as held:
         description = read_description(path)
-        job = read_job(path, description)
+        job = read_job(path)
         changes: dict[str, Any] = {"workers": workers, "address": address, "patience": patience}
         if generations is not None:
             changes |= {"generations": generations, "time_limit": None}

@@ -1,13 +1,18 @@
-"""A model as JSON text. Equal models give equal bytes."""
+"""A model as a JSON file. Equal models give equal bytes."""
 
 import json
 from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from islands.core.errors import InputError
+from islands.core.atomic import write_text
+from islands.core.errors import InputError, UnknownFormatError
 from islands.core.model import Model
+from islands.io.documents import validated
+from islands.io.names import (
+    MODEL_FILE,
+)
 from islands.kernel.model import KernelModel
 from islands.narx.model import NarxModel
 
@@ -32,12 +37,8 @@ def model_from_json(text: str | bytes, source: str) -> Model[Any]:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{source} is not a model file; give the model.json of a fit")
     if document.get("version") != VERSION or str(document.get("method")) not in _METHODS:
-        raise InputError(f"{source} has a format that this release doesn't know; upgrade islands")
-    try:
-        model = TypeAdapter(_METHODS[document["method"]]).validate_python(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{source} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise UnknownFormatError(source)
+    model = validated(_METHODS[document["method"]], document, source)
     names = model.signal_names
     if not model.equations or len(set(names)) < len(names) or set(names) != set(model.ranges):
         raise InputError(f"{source} is damaged: its inputs, outputs and ranges don't agree")
@@ -46,6 +47,19 @@ def model_from_json(text: str | bytes, source: str) -> Model[Any]:
     if flaw := model.flaw():
         raise InputError(f"{source} is damaged: {flaw}")
     return model
+
+
+def save_model(model: Model[Any], path: str | PathLike[str]) -> None:
+    write_text(Path(path), model_to_json(model))
+
+
+def load_model(path: str | PathLike[str]) -> Model[Any]:
+    """From a model file, or from the folder of a fit."""
+    file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+    try:
+        return model_from_json(file.read_bytes(), str(file))
+    except OSError as error:
+        raise InputError(f"can't read the model {file}: {error.strerror}; give the model.json of a fit") from None
 
 
 def _refuse(constant: str) -> Any:

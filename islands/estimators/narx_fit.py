@@ -11,17 +11,16 @@ from islands.core.training import Training
 from islands.estimators.choice import JointChoice
 from islands.estimators.finalists import JUDGED_ROWS, Final, Finalist
 from islands.estimators.prior import Prior, training_with, weighed
-from islands.estimators.runs import OnEpoch, backend_for
+from islands.estimators.runs import OnEpoch, backend_for, unwatched
 from islands.estimators.settings import FitSettings
+from islands.estimators.work import narx_work
 from islands.narx.equation import Equation
-from islands.narx.judge import Genome
+from islands.narx.genome import Genome
 from islands.narx.model import NarxModel
 from islands.narx.problem import Problem, prepare
-from islands.narx.search import NarxSearch, generation_work
+from islands.narx.search import NarxSearch
 from islands.runner.checkpoint import Checkpoint
 from islands.runner.loop import RunResult, run_search
-
-_CANDIDATE_WORK = 5000
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,23 @@ class NarxFit:
     settings: FitSettings
     training: Training
 
+    @property
+    def warnings(self) -> list[str]:
+        found = []
+        for output, result in self.outputs.items():
+            if not result.beats_mean:
+                found.append(f"no model simulates {output!r} better than its mean; check the inputs and their lags")
+            if result.front[result.chosen].fragile:
+                found.append(f"the equation for {output!r} leaves only noise, but runs away on larger inputs")
+        return found
+
 
 def fit_narx(
     records: Sequence[Record],
     inputs: Sequence[str],
     outputs: Sequence[str],
     settings: FitSettings | None = None,
-    on_epoch: OnEpoch = lambda output, progress: None,
+    on_epoch: OnEpoch = unwatched,
     prior: Prior = None,
     checkpoint: Checkpoint | None = None,
 ) -> NarxFit:
@@ -61,7 +70,7 @@ def fit_narx(
     given = weighed(training_with(records, inputs, outputs, prior, settings), settings)
     training, lags = prepare(given, settings)
     searches = [NarxSearch(Problem(training, lags, output, settings)) for output in outputs]
-    work = len(searches) * estimated_work(settings, given.rows)
+    work = len(searches) * narx_work(settings, given.rows)
     with backend_for(settings, settings.islands, work) as backend:
         runs = [
             run_search(search, settings, backend, partial(on_epoch, output), checkpoint and checkpoint.part(number))
@@ -76,12 +85,6 @@ def fit_narx(
         beats_mean = bool(equation.factors and front[chosen].held_out_error < spread)
         fits[equation.output] = OutputFit(front, chosen, beats_mean, search, run)
     return NarxFit(NarxModel(training.inputs, equations, given.ranges, given.sample_time), fits, settings, given)
-
-
-def estimated_work(settings: FitSettings, rows: int) -> float:
-    """Of one output's search."""
-    refinement = generation_work(settings, min(rows, settings.search_rows)) if settings.method == "narx" else 0.0
-    return (refinement + _CANDIDATE_WORK * settings.population) * settings.islands * settings.generation_limit
 
 
 def _choose(

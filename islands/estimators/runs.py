@@ -23,6 +23,10 @@ OnEpoch = Callable[[str, Progress[Any]], None]
 _WORK_WORTH_RAY = 15e9
 
 
+def unwatched(output: str, progress: Progress[Any]) -> None:
+    pass
+
+
 def backend_for(placement: Placement, width: int, work: float) -> AbstractContextManager[Backend]:
     """For this much work in all, of which `width` parts can run at once."""
     workers = placement.workers

@@ -1,86 +1,21 @@
-"""Models and fits on disk."""
+"""Writes a fit's results into its folder."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from dataclasses import asdict
 
-from islands.core.atomic import write_text
-from islands.core.errors import InputError
-from islands.core.model import Model
-from islands.estimators.finalists import Finalist
+from islands.estimators.front_table import front_members
 from islands.estimators.job import Fit
 from islands.estimators.job_file import Description, SearchEntry
-from islands.estimators.kernel_front import Member
-from islands.estimators.model_file import model_from_json, model_to_json
+from islands.estimators.model_file import model_to_json
 from islands.estimators.narx_fit import NarxFit
-from islands.io.run_folder import RunFolder, read_parquet
-
-MODEL_FILE, FRONT_FILE, REPORT_FILE = "model.json", "front.parquet", "report.html"
-
-
-def save_model(model: Model[Any], path: str | PathLike[str]) -> None:
-    write_text(Path(path), model_to_json(model))
-
-
-def load_model(path: str | PathLike[str]) -> Model[Any]:
-    """From a model file, or from the folder of a fit."""
-    file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
-    try:
-        return model_from_json(file.read_bytes(), str(file))
-    except OSError as error:
-        raise InputError(f"can't read the model {file}: {error.strerror}; give the model.json of a fit") from None
-
-
-def load_member(folder: str | PathLike[str], *members: int) -> Model[Any]:
-    """The model of other members of a fit's fronts: one number for each output, counting from 1."""
-    file = Path(folder, FRONT_FILE)
-    return model_of_members(read_parquet(file, ["output", "model"]).to_pylist(), members, str(file))
-
-
-def model_of_members(rows: Sequence[Mapping[str, Any]], members: Sequence[int], source: str) -> Model[Any]:
-    fronts: dict[str, list[str]] = {}
-    for row in rows:
-        fronts.setdefault(row["output"], []).append(row["model"])
-    if not fronts:
-        raise InputError(f"{source} has no front; load the folder of the fit")
-    if len(members) != len(fronts):
-        raise InputError(f"give one member for each of the outputs {list(fronts)}, in that order")
-    models = []
-    for member, (output, front) in zip(members, fronts.items(), strict=True):
-        if not 1 <= member <= len(front):
-            raise InputError(f"the front for {output!r} has no member {member}; give 1 to {len(front)}")
-        models.append(model_from_json(front[member - 1], source))
-    return replace(models[0], equations=tuple(model.equations[place] for place, model in enumerate(models)))
-
-
-def _figures(member: Finalist | Member) -> dict[str, int | float]:
-    if isinstance(member, Member):
-        return {"measured_error": member.measured_error, "simulated_error": member.simulated_error}
-    return {
-        "terms": len(member.equation.terms),
-        "complexity": float(member.complexity),
-        "one_step_rmse": float(member.one_step_error),
-        "free_run_rmse": float(member.free_run_error),
-        "held_out_rmse": float(member.held_out_error),
-    }
-
-
-def front_members(fit: Fit) -> list[dict[str, Any]]:
-    """The rows of the front table."""
-    model: Model[Any] = fit.model
-    front = []
-    for output, result in fit.outputs.items():
-        members: Sequence[Finalist | Member] = result.front
-        front += [
-            {"output": output, "member": place + 1, "chosen": place == result.chosen}
-            | _figures(member)
-            | {"equation": str(member.equation), "model": model_to_json(model.with_equation(member.equation))}
-            for place, member in enumerate(members)
-        ]
-    return front
+from islands.io.names import (
+    FRONT_FILE,
+    HISTORY_FILE,
+    MIGRATIONS_FILE,
+    MODEL_FILE,
+    REPORT_FILE,
+)
+from islands.io.run_folder import RunFolder
 
 
 def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
@@ -91,12 +26,12 @@ def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
     runs = {output: result.run for output, result in fit.outputs.items() if result.run}
     second = "complexity" if isinstance(fit, NarxFit) else "simulated_error"
     folder.write_parquet(
-        "history.parquet",
+        HISTORY_FILE,
         [{"output": output, **asdict(row)} for output, run in runs.items() for row in run.history],
         {"output": str, "generation": int, "island": int, "front_size": int, "best_error": float},
     )
     folder.write_parquet(
-        "migrations.parquet",
+        MIGRATIONS_FILE,
         [
             {
                 "output": output,
@@ -123,5 +58,8 @@ def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
     ]
     searches = {name: SearchEntry(generations=run.generations, stopped_by=run.stopped_by) for name, run in runs.items()}
     finished = all(run.stopped_by != "interrupt" for run in runs.values())
+    warnings = fit.warnings if isinstance(fit, NarxFit) else []
     # Last, so that a folder which says that it is finished has every file.
-    description.model_copy(update={"data": spans, "searches": searches, "finished": finished}).write(folder)
+    description.model_copy(
+        update={"data": spans, "searches": searches, "finished": finished, "warnings": warnings}
+    ).write(folder)

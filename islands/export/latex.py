@@ -22,15 +22,15 @@ _SHAPES = {
 
 def as_latex(model: Model[Any]) -> str:
     lines = []
-    for equation, span in zip(model.equations, model.spans[len(model.inputs) :], strict=True):
-        first, *rest = _sum(equation, span) if isinstance(equation, Equation) else _kernel(equation)
+    for equation, extent in zip(model.equations, model.output_extents, strict=True):
+        first, *rest = _sum(equation, extent) if isinstance(equation, Equation) else _kernel(equation)
         lines += [f"{_sample(equation.output, 0)} &= {first}", *(rf"&\quad {line}" for line in rest)]
     return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
 
 
-def _sum(equation: Equation, span: float) -> list[str]:
+def _sum(equation: Equation, extent: float) -> list[str]:
     lines, load = [""], 0
-    for summand, term in zip(equation.summands(DIGITS, span), equation.terms, strict=False):
+    for summand, term in zip(equation.summands(DIGITS, extent), equation.terms, strict=False):
         if load >= _FACTORS_PER_LINE:
             lines, load = [*lines, ""], 0
         lines[-1] += " " + r"\,".join([_number(summand.partition("*")[0]), *map(_factor, term.factors)])

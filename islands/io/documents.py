@@ -1,10 +1,14 @@
-"""Reading the JSON files that describe a run or a study."""
+"""Reading the JSON files that describe a model, a run or a study."""
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from islands.core.errors import InputError
+from pydantic import TypeAdapter, ValidationError
+
+from islands.core.errors import InputError, UnknownFormatError
+
+Value = TypeVar("Value")
 
 
 def read_document(path: Path, kind: str, version: int, cure: str) -> dict[str, Any]:
@@ -17,5 +21,13 @@ def read_document(path: Path, kind: str, version: int, cure: str) -> dict[str, A
     if not isinstance(document, dict) or document.get("format") != kind:
         raise InputError(f"{path} is not a file of ours; {cure}")
     if document.get("version") != version:
-        raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
+        raise UnknownFormatError(path)
     return document
+
+
+def validated(kind: type[Value], document: dict[str, Any], source: object) -> Value:
+    try:
+        return TypeAdapter(kind).validate_python(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{source} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from islands.core.atomic import PARTIAL_PATTERN, atomic_file, write_text
-from islands.core.errors import InputError
+from islands.core.errors import InputError, UnknownFormatError
 
 FORMAT_VERSION = 1
 
@@ -55,7 +55,7 @@ def read_parquet(path: Path, columns: Sequence[str] = (), **equal: object) -> pa
     try:
         schema = pq.read_schema(path)
         if (schema.metadata or {}).get(_VERSION_KEY) != str(FORMAT_VERSION).encode():
-            raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
+            raise UnknownFormatError(path)
         if missing := [name for name in (*columns, *equal) if name not in schema.names]:
             raise InputError(f"{path} is damaged: it has no column {missing[0]!r}")
         pieces = []

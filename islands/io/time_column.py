@@ -57,7 +57,7 @@ def named_like_time(columns: Sequence[str]) -> list[int]:
 
 
 def may_be_temperature(column: str) -> bool:
-    return re.fullmatch(r"T([\W_].*)?", column) is not None
+    return re.fullmatch(r"T(out|OUT|[\W_].*)?", column) is not None
 
 
 def time_columns(

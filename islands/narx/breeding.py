@@ -11,7 +11,7 @@ from islands.core.streams import open_stream
 from islands.narx.elites import MAX_ELITES
 from islands.narx.evolution import ARRIVAL, BREEDING, Operators, evolve, populate, settle
 from islands.narx.fitness import ADAPTIVE, Sharing
-from islands.narx.judge import Genome
+from islands.narx.genome import Genome
 from islands.narx.problem import Problem
 from islands.narx.scoring import ROUNDING_ERROR, Complexity, complexity_of, new_scorer
 from islands.narx.terms import Grammar, Pool, new_pool

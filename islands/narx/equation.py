@@ -9,7 +9,7 @@ from islands.core.lags import spell_sample
 Shape = Literal["plain", "abs", "sign", "sqrt", "max", "min", "tanh"]
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Series:
     """`shape((x - origin) / width)`, where x is a signal or its change since the previous sample."""
 
@@ -88,15 +88,15 @@ class Equation:
     def largest_lag(self) -> int:
         return max((factor.reach for factor in self.factors), default=0)
 
-    def summands(self, digits: int | None = None, span: float = math.inf) -> list[str]:
+    def summands(self, digits: int | None = None, extent: float = math.inf) -> list[str]:
         """Each term with its sign. Without `digits`, coefficients are exact.
 
-        A constant gets further digits where it is large beside `span`, the output's range.
+        A constant gets further digits where it is large beside `extent`, the output's range.
         """
         parts = []
         for term in self.terms:
             size = abs(term.coefficient)
-            further = 0 if term.factors else int(math.log10(max(size / span, 1)))
+            further = 0 if term.factors else int(math.log10(max(size / extent, 1)))
             number = _spell_number(size) if digits is None else f"{size:.{digits + further}g}"
             sign = "-" if term.coefficient < 0 else "+"
             parts.append(f"{sign} {number}*{term.name}" if term.factors else f"{sign} {number}")

@@ -1,7 +1,7 @@
 """Fits structures to the free run over some rows, and says how good and how sound they are."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,13 +9,14 @@ import numpy as np
 from islands.core.arrays import Floats, Ints
 from islands.core.training import Training
 from islands.narx.columns import TARGET, dot, fill_column
+from islands.narx.correlation import LONGEST_CORRELATION, correlation_length
 from islands.narx.frame import Frame
+from islands.narx.genome import Fitted, Genome, Refined
 from islands.narx.marquardt import LEAST_DAMPING, best_step, fit_free_run
-from islands.narx.model import DIVERGED_SPANS
+from islands.narx.model import DIVERGED_EXTENTS
 from islands.narx.moves import structure_cost
-from islands.narx.prices import score
 from islands.narx.scoring import ROUNDING_ERROR
-from islands.narx.sensitivity import TILE_ROWS, linearise
+from islands.narx.sensitivity import TILE_ROWS, differentiate
 from islands.narx.stability import StressTest
 from islands.narx.trial import Trial, free_run_error, program_of
 
@@ -24,49 +25,10 @@ _BLOCKS = 8
 _RESTARTS = 8
 _RESTART_ROWS = 60
 _RESTART_WEIGHT = 0.25
-_LONGEST_CORRELATION = 400
 _WHITE = 1.15  # the longest correlation that counts as none
 _FRAGILITY_COST = 3.0
 _EXACT_POLE, _NEAR_POLE = 1e-12, 1e-2
 _CALL_WORK, _STRESS_WORK = 60_000, 600_000  # the interpreter's share of one fit, and of one stress test
-
-
-@dataclass(frozen=True, eq=False)
-class Genome:
-    """Sorted terms with their scaled coefficients, about the origins of one frame."""
-
-    frame: int
-    terms: Ints
-    coefficients: Floats
-
-    @property
-    def key(self) -> bytes:
-        return bytes([self.frame]) + self.terms.tobytes() + self.coefficients.tobytes()
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted(Genome):
-    """Errors are free-run RMSEs in the output's units."""
-
-    complexity: float
-    error: float
-    held_out_error: float
-    fragile: bool = field(default=False, kw_only=True)
-
-    def score(self, price: float) -> float:
-        return score(self.held_out_error, self.complexity, price)
-
-
-@dataclass(frozen=True, eq=False)
-class Refined(Fitted):
-    """With the further figures that an elite needs."""
-
-    one_step_error: float
-    """With least-squares coefficients."""
-    correlation_length: float
-
-    def one_step_score(self, price: float) -> float:
-        return score(self.one_step_error, self.complexity, price)
 
 
 class Judge:
@@ -136,13 +98,13 @@ class Judge:
         if verdict == "unstable" and (integrator := self._as_integrator(fitted)):
             fitted = integrator
             verdict = stress.verdict([self.frame.equation(fitted.terms, fitted.coefficients)])
-        if verdict == "fragile" and self.predicts_fully(fitted):
+        if verdict == "fragile" and self.has_white_residual(fitted):
             return replace(fitted, complexity=fitted.complexity + _FRAGILITY_COST, fragile=True)
         return fitted if verdict == "sound" else None
 
-    def predicts_fully(self, genome: Genome) -> bool:
+    def has_white_residual(self, genome: Genome) -> bool:
         """Whether its one-step residual is white."""
-        self.trial.work[0] += _CALL_WORK + 1000 * min(self._main_rows // 10, _LONGEST_CORRELATION)
+        self.trial.work[0] += _CALL_WORK + 1000 * min(self._main_rows // 10, LONGEST_CORRELATION)
         return correlation_length(self.one_step_residual(genome), self.least_error) < _WHITE
 
     def one_step_residual(self, genome: Genome) -> Floats:
@@ -167,7 +129,7 @@ class Judge:
             return None
         program = program_of(self.trial, terms)
         free_run_error(self.trial, program, coefficients, math.inf)
-        linear = linearise(self.trial, program, terms, coefficients, terms[:0])
+        linear = differentiate(self.trial, program, terms, coefficients, terms[:0])
         moved = self.fit(terms, coefficients + best_step(linear, LEAST_DAMPING, own, gap), ITERATIONS)
         return moved or self.fit(terms, coefficients + gap * own / own.sum(), ITERATIONS)
 
@@ -175,7 +137,7 @@ class Judge:
         """The correlation length of its free-run residual."""
         trial, rows = self.trial, self._main_rows
         free_run_error(trial, program_of(trial, np.array(genome.terms)), np.array(genome.coefficients), math.inf)
-        trial.work[0] += 1000 * min(rows // 10, _LONGEST_CORRELATION) + 0.1 * rows * _LONGEST_CORRELATION
+        trial.work[0] += 1000 * min(rows // 10, LONGEST_CORRELATION) + 0.1 * rows * LONGEST_CORRELATION
         residual = (trial.measured - trial.signals[trial.output]) * np.sqrt(trial.row_weights)
         return correlation_length(residual[:rows], self.least_error)
 
@@ -184,17 +146,6 @@ class Judge:
             max(self.trial.size * math.sqrt(s / self._rows), self.least_error) for s in (squares, held_out_squares)
         )
         return Fitted(self.number, terms, coefficients, self.cost(terms), *errors)
-
-
-def correlation_length(residual: Floats, least_error: float) -> float:
-    """How many rows of a residual are worth one independent row, by Bartlett's formula. Rounding counts as white."""
-    rows, energy, length = len(residual), dot(residual, residual), 1.0
-    if not energy > rows * least_error**2:
-        return length
-    step = max(rows // 5000, 1)
-    for lag in range(1, min(rows // 10, _LONGEST_CORRELATION * step), step):
-        length += 2 * step * ((dot(residual[lag:], residual[:-lag]) / energy) ** 2 - 1 / rows)
-    return max(length, 1.0)
 
 
 def _lay_out_trial(frame: Frame, training: Training, terms: Ints | None) -> Trial:
@@ -218,7 +169,7 @@ def _lay_out_trial(frame: Frame, training: Training, terms: Ints | None) -> Tria
     weights[len(stops) :] *= _RESTART_WEIGHT
     output = training.names.index(frame.alphabet.output)
     measured = laid.signals[output].copy()
-    margin = DIVERGED_SPANS * np.ptp(measured)
+    margin = DIVERGED_EXTENTS * np.ptp(measured)
     return Trial(
         data=data._replace(weights=np.ones_like(weights)),
         table=table,

@@ -6,7 +6,7 @@ from islands.core.arrays import Floats, Ints
 from islands.core.compiled import kernel
 from islands.narx.cholesky import factorise, solve
 from islands.narx.columns import dot
-from islands.narx.sensitivity import Linearisation, linearise
+from islands.narx.sensitivity import Sensitivities, differentiate
 from islands.narx.trial import Trial, free_run_error, program_of
 
 LEAST_DAMPING = 1e-13
@@ -15,7 +15,7 @@ _TRIES = 7
 
 
 @kernel
-def held_out_error(linear: Linearisation) -> float:
+def held_out_error(linear: Sensitivities) -> float:
     """The sum over blocks of each one's squared error, had the coefficients been fitted without it.
 
     It comes from the linearisation, so it needs no further free run. A term that serves one block alone fails here.
@@ -38,7 +38,7 @@ def held_out_error(linear: Linearisation) -> float:
 
 
 @kernel
-def best_step(linear: Linearisation, damping: float, held: Floats, change: float) -> Floats:
+def best_step(linear: Sensitivities, damping: float, held: Floats, change: float) -> Floats:
     """The damped Gauss-Newton step whose product with `held` is `change`. A `held` of zeros leaves it free."""
     lower = factorise(linear.total, len(held), damping)
     step, direction = solve(lower, linear.total[len(held)]), solve(lower, held)
@@ -64,7 +64,7 @@ def fit_free_run(
     if error == np.inf:
         return np.inf, np.inf
     damping, moved, gained = 1e-10, np.empty(count), np.inf
-    linear = linearise(trial, program, terms, coefficients, none)
+    linear = differentiate(trial, program, terms, coefficients, none)
     for iteration in range(iterations):
         promised = dot(best_step(linear, LEAST_DAMPING, held, 0.0), linear.total[count])
         if error < enough or not min(promised, 5 * gained) > _TOLERANCE * error:
@@ -86,6 +86,6 @@ def fit_free_run(
         for i in range(count):
             coefficients[i] = moved[i]
         gained, error, damping = error - lowered, lowered, max(damping / 15, LEAST_DAMPING)
-        linear = linearise(trial, program, terms, coefficients, none)
+        linear = differentiate(trial, program, terms, coefficients, none)
     held_out = held_out_error(linear)
     return (error, max(held_out, error)) if np.isfinite(held_out) else (np.inf, np.inf)

@@ -12,8 +12,8 @@ from islands.narx.series import compute_series
 from islands.narx.settings import MAX_DEGREE
 from islands.narx.simulation import Program, assemble, run_ahead
 
-# An output this many times its usual span away from its range has diverged, even while it is still finite.
-DIVERGED_SPANS = 1000.0
+# An output this many times its extent away from its range has diverged, even while it is still finite.
+DIVERGED_EXTENTS = 1000.0
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ class NarxModel(Model[Equation]):
     def bounds(self, given: Floats) -> Floats:
         """Unusually large inputs or start values widen them."""
         low, high = np.array([self.ranges[name] for name in self.signal_names]).T
-        excess = (np.abs(given - low[:, None]) / self.spans[:, None]).max()
+        excess = (np.abs(given - low[:, None]) / self.extents[:, None]).max()
         degree = max((term.degree for equation in self.equations for term in equation.terms), default=0)
-        margin = DIVERGED_SPANS * self.spans * np.clip(excess, 1.0, 1e15) ** degree
+        margin = DIVERGED_EXTENTS * self.extents * np.clip(excess, 1.0, 1e15) ** degree
         return np.column_stack([low - margin, high + margin])[len(self.inputs) :]
 
     def _run(self, signals: Floats, steps: int, bounds: Floats, predicted: Floats) -> int:

@@ -11,7 +11,7 @@ from islands.core.streams import Stream, below, uniform
 from islands.narx.cholesky import factorise, solve
 from islands.narx.columns import dot
 from islands.narx.marquardt import LEAST_DAMPING
-from islands.narx.sensitivity import linearise
+from islands.narx.sensitivity import differentiate
 from islands.narx.terms import NO_TERM, Grammar, is_allowed
 from islands.narx.trial import Trial, free_run_error, program_of
 from islands.narx.variation import MUTATION_KINDS, random_term, vary_term
@@ -84,7 +84,7 @@ def survey(trial: Trial, terms: Ints, coefficients: Floats, absent: Ints, surcha
     count, options, bits = len(terms), len(absent), trial.data.bits
     program = program_of(trial, terms)
     error = free_run_error(trial, program, coefficients, np.inf)
-    linear = linearise(trial, program, terms, coefficients, absent)
+    linear = differentiate(trial, program, terms, coefficients, absent)
     lower, inverse = factorise(linear.total, count, LEAST_DAMPING), np.zeros((count, count))
     for i in range(count):
         inverse[i, i] = 1.0

@@ -11,11 +11,11 @@ def score(error: float, complexity: float, price: float) -> float:
     return 2 * math.log(error) + price * complexity
 
 
-def one_step_price(rows: int, terminals: int) -> float:
+def white_price(rows: int, terminals: int) -> float:
     """For a white residual: BIC, extended for the choice among terms."""
     return (math.log(rows) + 2 * math.log(terminals + 1)) / rows
 
 
-def free_run_price(white_price: float, correlation_length: float) -> float:
+def free_run_price(white: float, correlation_length: float) -> float:
     """A correlated residual holds fewer independent rows. Counting half of that excess did best on held-back rows."""
-    return min(max(white_price * (1 + correlation_length) / 2, _LEAST_PRICE), max(white_price, _MOST_PRICE))
+    return min(max(white * (1 + correlation_length) / 2, _LEAST_PRICE), max(white, _MOST_PRICE))

@@ -8,9 +8,10 @@ import numpy as np
 from islands.core.search import Candidate
 from islands.core.streams import Stream, below, spin, uniform
 from islands.narx.fitness import Sharing, elite_fitness
-from islands.narx.judge import ITERATIONS, Fitted, Genome, Judge, Refined
+from islands.narx.genome import Fitted, Genome, Refined
+from islands.narx.judge import ITERATIONS, Judge
 from islands.narx.moves import make_move, propose_terms, survey
-from islands.narx.prices import free_run_price, one_step_price, score
+from islands.narx.prices import free_run_price, score, white_price
 from islands.narx.refinery import Refinery, Walk
 from islands.narx.stability import StressTest
 from islands.narx.terms import Grammar
@@ -32,7 +33,7 @@ class Refiner:
         self._max_terms = max_terms
         alphabet = judges[0].frame.alphabet
         self._surcharges = np.array(alphabet.surcharges)
-        self._base_price = one_step_price(judges[0].regression.rows, alphabet.terminals)
+        self._white_price = white_price(judges[0].regression.rows, alphabet.terminals)
 
     def begin(self, frame: int) -> Refinery:
         """With the simplest model, so that there is always a stable elite."""
@@ -46,7 +47,7 @@ class Refiner:
         return refinery
 
     def welcome(self, refinery: Refinery, arrival: Refined) -> None:
-        refinery.admit(arrival, self._base_price)
+        refinery.admit(arrival, self._white_price)
 
     def work(self, refinery: Refinery, allowance: float, bred: Sequence[Candidate[Genome]], stream: Stream) -> None:
         """Spend the allowance on walks, which may start from the elites that the population has bred."""
@@ -77,10 +78,10 @@ class Refiner:
         return sum(float(judge.trial.work[0]) for judge in self._judges)
 
     def _price(self, refinery: Refinery) -> float:
-        return free_run_price(self._base_price, refinery.elites[-1].correlation_length)
+        return free_run_price(self._white_price, refinery.elites[-1].correlation_length)
 
     def _try_as_predictor(self, refinery: Refinery, bred: Sequence[Candidate[Genome]]) -> None:
-        scores = [score(c.objectives[0], self._judges[0].cost(c.genome.terms), self._base_price) for c in bred]
+        scores = [score(c.objectives[0], self._judges[0].cost(c.genome.terms), self._white_price) for c in bred]
         best = bred[scores.index(min(scores))].genome
         if refinery.note_try(best.frame, best.terms):
             self._offer(refinery, self._judges[best.frame].start_from_least_squares(best.terms, ITERATIONS), True)

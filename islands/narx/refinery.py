@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from islands.core.arrays import Ints
-from islands.narx.judge import Fitted, Refined
+from islands.narx.genome import Fitted, Refined
 
 _TRIED_SLOTS = 2048
 _LEAST_GAIN = 1e-4
@@ -45,11 +45,11 @@ class Refinery:
         bar = fitted.held_out_error * (1 + _LEAST_GAIN)
         return not any(e.complexity <= fitted.complexity and e.held_out_error <= bar for e in self.elites)
 
-    def admit(self, new: Refined, one_step_price: float) -> None:
+    def admit(self, new: Refined, price: float) -> None:
         if self.would_admit(new):
             kept = [e for e in self.elites if e.complexity < new.complexity or e.held_out_error < new.held_out_error]
             self.elites = sorted([*kept, new], key=lambda elite: elite.complexity)
-        if self.predictor is None or new.one_step_score(one_step_price) < self.predictor.one_step_score(one_step_price):
+        if self.predictor is None or new.one_step_score(price) < self.predictor.one_step_score(price):
             self.predictor = new
 
     def note_try(self, frame: int, terms: Ints) -> bool:

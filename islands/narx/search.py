@@ -10,7 +10,8 @@ from islands.core.search import Candidate, Epoch
 from islands.core.streams import open_stream
 from islands.narx.breeding import Breeder, Population
 from islands.narx.evolution import REFINEMENT
-from islands.narx.judge import Fitted, Genome, Judge, Refined
+from islands.narx.genome import Fitted, Genome, Refined
+from islands.narx.judge import Judge
 from islands.narx.problem import Problem
 from islands.narx.refinement import Refiner
 from islands.narx.refinery import Refinery, Walk

@@ -15,7 +15,7 @@ from islands.narx.trial import Trial, program_of
 TILE_ROWS = 256
 
 
-class Linearisation(NamedTuple):
+class Sensitivities(NamedTuple):
     """Weighted inner products of the terms' derivatives and, after them, the residual."""
 
     blocks: Floats  # shape (blocks, terms + 1, terms + 1)
@@ -92,7 +92,7 @@ def _add_products(column: Floats, columns: Floats, count: int, history: int, wei
 
 
 @kernel
-def linearise(trial: Trial, program: Program, terms: Ints, coefficients: Floats, absent: Ints) -> Linearisation:
+def differentiate(trial: Trial, program: Program, terms: Ints, coefficients: Floats, absent: Ints) -> Sensitivities:
     """About the free run that the trial holds, which must be this model's. Absent terms have coefficient 0."""
     data, count, history = trial.data, len(terms), trial.data.lag
     for s in program.fed_back:
@@ -137,4 +137,4 @@ def linearise(trial: Trial, program: Program, terms: Ints, coefficients: Floats,
             for j in range(count + 1):
                 blocks[block, i, j] = sums[block, max(i, j), min(i, j)]
                 total[i, j] += blocks[block, i, j]
-    return Linearisation(blocks, total, cross, own)
+    return Sensitivities(blocks, total, cross, own)

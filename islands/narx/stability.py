@@ -14,8 +14,8 @@ from islands.narx.series import compute_series
 from islands.narx.simulation import Program, assemble, run_free
 
 _LARGER = 1.3  # the inputs, about their means
-_ROOM = 10.0  # spans of the output beyond its range: enough for an integrator's drift
-_NUDGE = 0.02  # of the output's span
+_ROOM = 10.0  # extents of the output beyond its range: enough for an integrator's drift
+_NUDGE = 0.02  # of the output's extent
 _LARGER_SPIKE = 2.0
 _OUTLYING = 8.0  # times the median: beyond normal noise, which the short runs of every fit already weigh
 _MOST_GROWTH = 1.5  # an integrator keeps a nudge as it is
@@ -35,7 +35,7 @@ class StressTest:
         self._simulated = [training.names.index(name) for name in outputs]
         signals = np.array(training.signals)
         low, high = signals.min(axis=1), signals.max(axis=1)
-        self._span = (high - low)[self._simulated]
+        self._extent = (high - low)[self._simulated]
         self._bounds = np.column_stack([low - _ROOM * (high - low), high + _ROOM * (high - low)])[self._simulated]
         start, stop = training.spans[np.diff(training.spans).argmax()]
         self._longest = signals[:, start:stop].copy()
@@ -62,7 +62,7 @@ class StressTest:
             return math.inf if usual is None else 0.0
         roughness = np.abs(np.diff(self._longest[self._simulated] - usual, 2)) / 2
         spike, costs = roughness.max(), []
-        if spike < max(_NUDGE * self._span[0], _OUTLYING * np.median(roughness)):
+        if spike < max(_NUDGE * self._extent[0], _OUTLYING * np.median(roughness)):
             return 0.0
         for start in self._starts:
             usual = self._simulate(program, coefficients, start)
@@ -80,12 +80,12 @@ class StressTest:
 
     def _forgets_nudge(self, program: Program, coefficients: Floats) -> bool:
         nudged = self._longest.copy()
-        nudged[self._simulated] += _NUDGE * self._span[:, None]
+        nudged[self._simulated] += _NUDGE * self._extent[:, None]
         usual, moved = (self._simulate(program, coefficients, run) for run in (self._longest, nudged))
         if usual is None or moved is None:
             return False
         remaining = np.sqrt(np.mean((moved - usual)[:, -(usual.shape[1] // 3 + 1) :] ** 2, axis=1))
-        return bool((remaining <= _MOST_GROWTH * _NUDGE * self._span).all())
+        return bool((remaining <= _MOST_GROWTH * _NUDGE * self._extent).all())
 
     def _simulate(self, program: Program, coefficients: Floats, run: Floats) -> Floats | None:
         signals, rows = run.copy(), run.shape[1]
@@ -107,7 +107,7 @@ class StressTest:
         generator, runs = np.random.default_rng(0), []
         for first in rows[np.linspace(0, len(rows) - 1, _STARTS, endpoint=False).astype(int)]:
             run = training.signals[:, first - self.lag : first + _START_ROWS].copy()
-            disturbance = np.minimum(noise, _NUDGE * self._span[:, None])
+            disturbance = np.minimum(noise, _NUDGE * self._extent[:, None])
             run[self._simulated] += disturbance * generator.uniform(-1, 1, run[self._simulated].shape)
             runs.append(run)
         return runs

@@ -28,6 +28,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "islands",  # equal figures give equal bytes
     "text.parse_math": False,  # a dollar sign in a user's name stays one
 }
+_WIDE = 8  # a ratio of values beyond which a linear axis hides the small ones
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
@@ -42,6 +43,11 @@ class Picture:
 def evenly(values: NDArray[Any], most: int) -> NDArray[Any]:
     """At most so many, with the first and the last."""
     return np.asarray(values[np.linspace(0, len(values) - 1, min(len(values), most)).round().astype(int)])
+
+
+def scale_for(values: NDArray[Any]) -> str:
+    finite = values[np.isfinite(values)]
+    return "log" if len(finite) and 0 < _WIDE * finite.min() < finite.max() else "linear"
 
 
 def colour(number: int) -> str:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from islands.core.arrays import Floats
 from islands.diagnostics.correlations import ResidualTests
-from islands.report.figures import GREY, Picture, colour, drawn, evenly
+from islands.report.figures import GREY, Picture, colour, drawn, evenly, scale_for
 
 _SHOWN_ROWS = 1000
 _MOST_ISLANDS, _MOST_POINTS, _MOST_TESTS = 32, 300, 8
@@ -23,8 +23,7 @@ def front_figure(front: list[dict[str, Any]]) -> Picture:
         points = np.array([(row[x], row[y]) for row in front])
         axes.plot(*points.T, ".-", color=colour(0))
         axes.plot(*points[[row["chosen"] for row in front]].T, "o", color=colour(1), markersize=10, fillstyle="none")
-        if len(errors := points[np.isfinite(points[:, 1]), 1]) and 0 < 5 * errors.min() < errors.max():
-            axes.set_yscale("log")
+        axes.set_yscale(scale_for(points[:, 1]))
 
     labels = (
         ("complexity", "held-out free-run RMSE") if narx else ("error on the prior", "error on the measured samples")
@@ -77,8 +76,7 @@ def convergence_figure(history: pa.Table) -> Picture:
         for island in evenly(np.arange(count), _MOST_ISLANDS):
             rows = evenly(np.flatnonzero(islands == island), _MOST_POINTS)
             axes.plot(generations[rows], errors[rows], ".-" if len(rows) < 4 else "-", color=colour(island))
-        if 0 < 5 * errors.min() < errors.max():
-            axes.set_yscale("log")
+        axes.set_yscale(scale_for(errors))
 
     legend = [(f"island {island}", colour(island)) for island in range(count)] if count <= 8 else []
     caption = (
@@ -101,8 +99,7 @@ def migration_figure(migrations: pa.Table) -> Picture:
             generations[rows], errors[rows], s=12, c=[colour(source) for source in sources[rows]], linewidths=0
         )
         axes.locator_params(axis="x", integer=True)
-        if 0 < 5 * errors.min() < errors.max():
-            axes.set_yscale("log")
+        axes.set_yscale(scale_for(errors))
 
     spelled = ", ".join(f"{a} → {b}" for a, b in sorted(routes)) if len(routes) <= 8 else f"{len(routes):,} routes"
     caption = (

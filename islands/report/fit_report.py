@@ -14,8 +14,14 @@ from islands.diagnostics.band import free_run_band
 from islands.diagnostics.contributions import Contribution, contributions
 from islands.diagnostics.correlations import ResidualTests, residual_tests
 from islands.estimators.job import Job
-from islands.estimators.job_file import DATA_FILE, Description, read_description, read_job
-from islands.estimators.storage import FRONT_FILE, load_model
+from islands.estimators.job_file import Description, read_description, read_job
+from islands.estimators.model_file import load_model
+from islands.io.names import (
+    DATA_FILE,
+    FRONT_FILE,
+    HISTORY_FILE,
+    MIGRATIONS_FILE,
+)
 from islands.io.run_folder import read_parquet
 from islands.narx.model import NarxModel
 from islands.report import fit_figures
@@ -33,7 +39,7 @@ Result = TypeVar("Result")
 def write_fit_report(folder: str | PathLike[str]) -> Path:
     path = Path(folder)
     description = read_description(path)
-    job = read_job(path, description) if (path / DATA_FILE).exists() else None
+    job = read_job(path) if (path / DATA_FILE).exists() else None
     with warnings.catch_warnings(record=True, action="always", category=ExtrapolationWarning) as caught:
         content = _Report(path, description, load_model(path), job).content()
     said = dict.fromkeys(str(each.message) for each in caught if each.category is ExtrapolationWarning)
@@ -45,6 +51,7 @@ class _Report:
     def __init__(self, folder: Path, description: Description, model: Model[Any], job: Job | None) -> None:
         self._folder, self._description, self._model, self._job = folder, description, model, job
         self._warnings = [] if description.finished else ["This run is unfinished; `islands resume` continues it."]
+        self._warnings += description.warnings
         self._notes = [] if job else ["The folder has no copy of the data, so nothing is shown of them."]
 
     def content(self) -> dict[str, Any]:
@@ -108,8 +115,7 @@ class _Report:
 
     def _search_section(self, output: str) -> dict[str, Any]:
         front, history, migrations = (
-            read_parquet(self._folder / name, output=output)
-            for name in (FRONT_FILE, "history.parquet", "migrations.parquet")
+            read_parquet(self._folder / name, output=output) for name in (FRONT_FILE, HISTORY_FILE, MIGRATIONS_FILE)
         )
         members = front.drop_columns("model").to_pylist()
         pictures: list[Picture] = [fit_figures.front_figure(members)] if len(members) > 1 else []

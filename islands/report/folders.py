@@ -3,7 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
-from islands.study.results import STUDY_FILE, load_study
+from islands.io.names import STUDY_FILE
+from islands.study.results import load_study
 
 
 def write_report(folder: str | PathLike[str]) -> Path:

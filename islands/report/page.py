@@ -5,7 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from islands.core.atomic import write_text
-from islands.estimators.storage import REPORT_FILE
+from islands.io.names import REPORT_FILE
 
 
 def write_page(folder: Path, template: str, **content: object) -> Path:

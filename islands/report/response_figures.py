@@ -24,9 +24,8 @@ class Responses:
     """Each input that the model reads is varied alone, with the others in the middle of their ranges."""
 
     def __init__(self, model: Model[Any]) -> None:
-        self._model, read = model, {name for equation in model.equations for name in equation.signals}
-        self._varied = [name for name in model.inputs if name in read][:_MOST_INPUTS]
-        self._middle = {name: float(np.mean(model.ranges[name])) for name in model.inputs}
+        self._model, self._varied = model, model.read_inputs[:_MOST_INPUTS]
+        self._middle = {name: model.middles[name] for name in model.inputs}
         self._legend = [(name, colour(number)) for number, name in enumerate(self._varied)]
         self._steps: dict[tuple[int, int], Floats] = {}
         if self._varied:

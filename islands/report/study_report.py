@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from matplotlib.axes import Axes
 
 from islands.core.arrays import Floats
-from islands.report.figures import Picture, colour, drawn, evenly, short
+from islands.report.figures import Picture, colour, drawn, evenly, scale_for, short
 from islands.report.page import write_page
 from islands.report.study_tables import failures, heading, outline, summary_rows, verdicts, write_tables
 from islands.study.analysis import Findings, cells_with, value_of
@@ -66,8 +66,7 @@ def _distribution(values: dict[str, Floats], measure: str, colours: dict[str, st
             axes.plot([np.median(group)] * 2, [place - 0.3, place + 0.3], color="black")
         axes.set_yticks(range(len(labels)), labels)
         axes.set_ylim(len(labels) - 0.5, -0.5)
-        if len(every := every[np.isfinite(every)]) and 0 < 20 * every.min() < every.max():
-            axes.set_xscale("log")
+        axes.set_xscale(scale_for(every))
 
     label = MEASURES[measure].label
     return Picture(drawn(draw, label, "", 1.0 + 0.42 * len(values)), f"The runs' {label}. A bar marks the median.")

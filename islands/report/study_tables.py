@@ -16,6 +16,8 @@ from islands.study.measures import MEASURES
 from islands.study.results import StudyResult
 from islands.study.statistics import LEVEL
 
+_MOST_FAILURES = 5
+
 
 def write_tables(result: StudyResult, findings: Findings) -> None:
     """Each as CSV with every digit, and as LaTeX, rounded."""
@@ -47,9 +49,11 @@ def outline(result: StudyResult) -> str:
     return f"{count} runs, " + (f"of which {failed:,} failed and count as the worst" if failed else "none failed")
 
 
-def failures(result: StudyResult, most: int = 5) -> list[str]:
+def failures(result: StudyResult) -> list[str]:
     counts = Counter((run["problem"], run["setting"], run["failure"]) for run in result.runs if run["failure"])
-    return [f"{n} of {setting} on {problem}: {cause}" for (problem, setting, cause), n in counts.most_common(most)]
+    return [
+        f"{n} of {setting} on {problem}: {cause}" for (problem, setting, cause), n in counts.most_common(_MOST_FAILURES)
+    ]
 
 
 def heading(measure: str) -> str:

@@ -72,9 +72,10 @@ def equation_parts(model: Model[Any]) -> list[list[str]]:
     """Each equation, rounded, in the pieces between which a line may break."""
     if not isinstance(model, NarxModel):
         return [[str(equation)] for equation in model.equations]
-    spans = model.spans[len(model.inputs) :]
+    extents = model.output_extents
     return [
-        [f"{each.output}[k] =", *each.summands(DIGITS, span)] for each, span in zip(model.equations, spans, strict=True)
+        [f"{each.output}[k] =", *each.summands(DIGITS, extent)]
+        for each, extent in zip(model.equations, extents, strict=True)
     ]
 
 

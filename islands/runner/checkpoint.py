@@ -15,7 +15,7 @@ import msgpack
 import numpy as np
 
 from islands.core.atomic import atomic_file
-from islands.core.errors import InputError, IslandsError
+from islands.core.errors import InputError, IslandsError, UnknownFormatError
 from islands.core.search import Candidate, Epoch
 from islands.runner.archive import Archive
 from islands.runner.codec import decode, encode
@@ -110,7 +110,7 @@ class Keeper:
 
     def _check(self, document: dict[str, Any], path: Path) -> None:
         if (document.get("format"), document.get("version")) != (FORMAT, VERSION):
-            raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
+            raise UnknownFormatError(path)
         identity, limit = self._identity(), self._host.settings.generation_limit
         for name, then in document["settings"].items():
             if (now := identity["settings"].get(name)) != then:

@@ -61,7 +61,7 @@ class RunSettings(Placement):
     """Stop once a candidate's error (the first objective) is this small."""
 
     time_limit: float | None = Field(default=None, gt=0)
-    """Stop after this many seconds, checked between epochs."""
+    """Stop each output's search after this many seconds, checked between epochs."""
 
     topology: Topology = "ring"
     """Which islands send migrants to which."""

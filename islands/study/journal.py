@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from islands.core.errors import InputError
-from islands.study.trial import Trial
+from islands.core.errors import InputError, UnknownFormatError
+from islands.io.names import (
+    JOURNAL_FILE,
+)
+from islands.study.trial import RunFigures
 
-JOURNAL_FILE, VERSION = "journal.sqlite", 1
+VERSION = 1
 
 
 class Journal:
@@ -26,14 +29,14 @@ class Journal:
     def versions(self) -> set[str]:
         return {versions for (versions,) in self._connection.execute("SELECT DISTINCT versions FROM runs")}
 
-    def add(self, entries: Iterable[tuple[str, Trial]], versions: str) -> None:
+    def add(self, entries: Iterable[tuple[str, RunFigures]], versions: str) -> None:
         rows = ((key, t.settled, versions, zlib.compress(json.dumps(vars(t)).encode(), 1)) for key, t in entries)
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", rows)
 
-    def get(self, key: str) -> Trial | None:
+    def get(self, key: str) -> RunFigures | None:
         row = self._connection.execute("SELECT trial FROM runs WHERE key = ?", (key,)).fetchone()
-        return Trial(**json.loads(zlib.decompress(row[0]))) if row else None
+        return RunFigures(**json.loads(zlib.decompress(row[0]))) if row else None
 
 
 @contextmanager
@@ -45,7 +48,7 @@ def open_journal(folder: Path) -> Iterator[Journal]:
             for pragma in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = NORMAL"):
                 connection.execute(f"PRAGMA {pragma}")
             if connection.execute("PRAGMA user_version").fetchone()[0] > VERSION:
-                raise InputError(f"{path} has a format that this release doesn't know; upgrade islands")
+                raise UnknownFormatError(path)
             connection.execute(f"PRAGMA user_version = {VERSION}")
             connection.execute("CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, settled, versions, trial)")
             yield Journal(connection)

@@ -88,7 +88,9 @@ class FileProblem:
         self._records = {
             path: read_record(folder / path, names, table.time, table.columns) for path in dict.fromkeys(paths)
         }
-        self._digests = {path: digest(record, names) for path, record in self._records.items()}
+        self._digests = {
+            path: digest(record, names) + str(record.sample_time or "") for path, record in self._records.items()
+        }
         for path, record in self._records.items():
             record.source = path  # a failure's message must not depend on where the files lie
         self.rows = sum(self._records[path].rows for path in _paths(table.train, 0))

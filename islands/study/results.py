@@ -17,13 +17,16 @@ from islands.core.errors import InputError
 from islands.core.model import Model
 from islands.estimators.model_file import model_from_json
 from islands.io.documents import read_document
+from islands.io.names import (
+    STUDY_FILE,
+)
 from islands.io.run_folder import RunFolder, read_parquet
 from islands.study.design import Run, Study, evaluations_per_generation, objective_of
 from islands.study.journal import Journal
 from islands.study.measures import RUN_COLUMNS
-from islands.study.trial import Trial
+from islands.study.trial import RunFigures
 
-STUDY_FILE, FORMAT, VERSION = "study.json", "islands-study", 1
+FORMAT, VERSION = "islands-study", 1
 _REFERENCE = 1.1  # where the problem's fronts together span 0 to 1
 
 Row = dict[str, Any]
@@ -73,7 +76,7 @@ def write_results(study: Study, journal: Journal, folder: RunFolder) -> None:
     """One run at a time is in memory, however many there are."""
     keys = {run: study.key(run) for run in study.runs()}
 
-    def trials() -> Iterator[tuple[Run, Trial]]:
+    def trials() -> Iterator[tuple[Run, RunFigures]]:
         return ((run, trial) for run, key in keys.items() if (trial := journal.get(key)))
 
     scales = _Scales(study)
@@ -94,7 +97,7 @@ def write_results(study: Study, journal: Journal, folder: RunFolder) -> None:
     folder.write_text(STUDY_FILE, json.dumps(description, indent=1, ensure_ascii=False) + "\n")
 
 
-def _row(study: Study, run: Run, trial: Trial, scales: "_Scales") -> Row:
+def _row(study: Study, run: Run, trial: RunFigures, scales: "_Scales") -> Row:
     settings = study.cells[run.problem, run.setting]
     given = {
         "method": settings.method,
@@ -105,7 +108,7 @@ def _row(study: Study, run: Run, trial: Trial, scales: "_Scales") -> Row:
     return dict.fromkeys(RUN_COLUMNS) | run._asdict() | given | found
 
 
-def _details(name: str, study: Study, run: Run, trial: Trial) -> list[tuple[Any, ...]]:
+def _details(name: str, study: Study, run: Run, trial: RunFigures) -> list[tuple[Any, ...]]:
     if name == "fronts":
         return [(output, *point) for output, points in trial.fronts.items() for point in points]
     if name == "convergence":
@@ -121,12 +124,12 @@ class _Scales:
         self._study = study
         self._boxes: dict[tuple[str, str, str], Floats] = {}
 
-    def widen(self, run: Run, trial: Trial) -> None:
+    def widen(self, run: Run, trial: RunFigures) -> None:
         for place, points in self._fronts(run, trial):
             both = np.vstack([points, self._boxes.get(place, points)])
             self._boxes[place] = np.array([both.min(axis=0), both.max(axis=0)])
 
-    def hypervolume(self, run: Run, trial: Trial) -> float | None:
+    def hypervolume(self, run: Run, trial: RunFigures) -> float | None:
         """As a share of the box up to the reference, averaged over the outputs."""
         volumes = []
         for place, points in self._fronts(run, trial):
@@ -134,7 +137,7 @@ class _Scales:
             volumes.append(moocore.hypervolume((points - low) / np.where(high > low, high - low, 1), [_REFERENCE] * 2))
         return math.fsum(volumes) / (len(trial.fronts) * _REFERENCE**2) if trial.fronts else None
 
-    def _fronts(self, run: Run, trial: Trial) -> Iterator[tuple[tuple[str, str, str], Floats]]:
+    def _fronts(self, run: Run, trial: RunFigures) -> Iterator[tuple[tuple[str, str, str], Floats]]:
         method = self._study.cells[run.problem, run.setting].method
         for output, front in trial.fronts.items():
             if front:

@@ -8,15 +8,16 @@ from os import PathLike
 from pathlib import Path
 
 from islands.estimators.job_file import library_versions
-from islands.estimators.narx_fit import estimated_work
 from islands.estimators.runs import backend_for
+from islands.estimators.work import kernel_work, narx_work
+from islands.io.names import JOURNAL_FILE
 from islands.io.run_folder import claim_run_folder
 from islands.runner.settings import PATIENCE_SECONDS, Placement
 from islands.runner.tasks import Backend, Task
 from islands.study.design import Run, Study
-from islands.study.journal import JOURNAL_FILE, Journal, open_journal
+from islands.study.journal import Journal, open_journal
 from islands.study.results import StudyResult, load_study, write_results
-from islands.study.trial import Trial, Trials
+from islands.study.trial import RunFigures, Trials
 
 OnProgress = Callable[[int, int], None]
 """Is told how many of the missing runs are done, and how many were missing."""
@@ -46,15 +47,17 @@ def run_study(
         if journal.versions() - {versions}:
             _log.warning("some runs in %s had other library versions, and may not repeat with these", path)
         if missing:
-            work = sum(
-                _RUN_WORK + estimated_work(study.cells[run.problem, run.setting], study.problems[run.problem].rows)
-                for run in missing.values()
-            )
+            work = sum(_work(study, run) for run in missing.values())
             on_progress(0, len(missing))
             with backend_for(placement, len(missing), work) as backend:
                 _run_all(study, list(missing.items()), backend, journal, versions, on_progress)
         write_results(study, journal, folder)
     return load_study(path)
+
+
+def _work(study: Study, run: Run) -> float:
+    settings, rows = study.cells[run.problem, run.setting], study.problems[run.problem].rows
+    return _RUN_WORK + (narx_work(settings, rows) if settings.method == "narx" else kernel_work(settings, rows**2))
 
 
 def _run_all(
@@ -72,7 +75,7 @@ def _run_all(
         backend.submit(more)
         outcomes = backend.collect()
         backend.submit(())  # the workers go on while the disk is written
-        trials = (each.result or Trial({"failure": str(each.error)}, settled=False) for each in outcomes)
+        trials = (each.result or RunFigures({"failure": str(each.error)}, settled=False) for each in outcomes)
         journal.add(zip((runs[each.order[0]][0] for each in outcomes), trials, strict=True), versions)
         submitted, done = submitted + len(more), done + len(outcomes)
         on_progress(done, len(runs))

@@ -31,7 +31,7 @@ Curve = list[tuple[int, float]]
 
 
 @dataclass
-class Trial:
+class RunFigures:
     figures: dict[str, Any]
     """Those that don't apply to the run are absent."""
     fronts: dict[str, list[list[float]]] = field(default_factory=dict)
@@ -48,17 +48,17 @@ class Trials:
 
     study: Study
 
-    def run(self, run: Run, memory: None) -> tuple[Trial, None]:
+    def run(self, run: Run, memory: None) -> tuple[RunFigures, None]:
         try:
             with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
                 return _trial(self.study.problems[run.problem], self.study.job(run)), None
         except IslandsError as error:
-            return Trial({"failure": str(error)}), None
+            return RunFigures({"failure": str(error)}), None
         except Exception as error:
-            return Trial({"failure": f"{type(error).__name__}: {error}"}, settled=False), None
+            return RunFigures({"failure": f"{type(error).__name__}: {error}"}, settled=False), None
 
 
-def _trial(problem: Problem, job: Job) -> Trial:
+def _trial(problem: Problem, job: Job) -> RunFigures:
     curves: dict[str, Curve] = {}
 
     def follow(output: str, progress: Progress[Any]) -> None:
@@ -80,7 +80,7 @@ def _trial(problem: Problem, job: Job) -> Trial:
         terms = [(each.output, str(regressor)) for each in fit.model.equations for regressor in each.regressors]
         figures |= {"size": sum(len(each.centres) for each in fit.model.equations), "factors": len(terms)}
     fronts = {output: _front(result) for output, result in fit.outputs.items()}
-    return Trial(figures, fronts, curves, terms, model_to_json(fit.model))
+    return RunFigures(figures, fronts, curves, terms, model_to_json(fit.model))
 
 
 def _errors(fit: Fit, job: Job, start: int) -> dict[str, Any]:
@@ -88,12 +88,9 @@ def _errors(fit: Fit, job: Job, start: int) -> dict[str, Any]:
     for role, records, first in (("training", job.records, 0), ("test", job.tests, start)):
         for mode, steps in (("free_run", None), ("one_step", 1)) if records else ():
             figures[f"{role}_{mode}_rmse"] = _rmse(fit.model, records, steps, first)
-    for label in ("measured only", "pooled") if isinstance(fit, KernelFit) and job.priors and job.tests else ():
-        model: Model[Any] = fit.model
-        for result in fit.outputs.values():
-            assert isinstance(result, KernelOutputFit)
-            model = model.with_equation(result.comparisons[label].equation)
-        figures[f"{label.replace(' ', '_')}_test_one_step_rmse"] = _rmse(model, job.tests, 1, start)
+    for label, model in fit.compared.items() if isinstance(fit, KernelFit) and job.tests else ():
+        if label != "chosen":
+            figures[f"{label.replace(' ', '_')}_test_one_step_rmse"] = _rmse(model, job.tests, 1, start)
     return figures
 
 

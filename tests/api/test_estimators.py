@@ -98,6 +98,12 @@ def test_integer_inputs_a_second_output_and_a_nan():
     assert len(narx(max_terms=30, degree=5, ny=0).fit(u, y[:, 0]).model_.equations[0].terms) == 2
 
 
+def test_a_useless_record_is_passed_over_and_a_useless_input_is_said_to_be(fitted):
+    assert fitted.score([U, U], [Y, np.nan * Y]) == fitted.score(U, Y)
+    with pytest.warns(UserWarning, match="better than its mean"):
+        narx().fit({"Tout": U[::-1]}, np.random.default_rng(1).normal(5, 1, 150))
+
+
 def test_fitting_again_forgets_the_first_fit(fitted):
     assert narx().fit(U, 2 * U).fit(U, Y).equation_ == fitted.equation_
 

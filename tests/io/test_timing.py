@@ -56,6 +56,7 @@ def test_bad_times_are_named_unless_they_are_waived(read, times, cause):
 
 def test_a_column_that_is_no_clock_is_left_out_and_one_with_another_name_is_given(read, caplog):
     assert read([20.5, 20.1, 20.4, 20.4], "T").sample_time is None and "'T' is not taken for the time" in caplog.text
+    assert read([20.5, 20.1, 20.4], "Tout").sample_time is None and read([0, 2, 4], "tout").sample_time == 2
     assert read([0, 2, 4], "tick").sample_time is None
     assert read([0, 2, 4], "tick", time="Tick").sample_time == 2
     with pytest.raises(InputError, match="'noon', which is not a time"):

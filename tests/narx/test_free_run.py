@@ -7,10 +7,11 @@ from scipy.optimize import least_squares
 from islands import PLANTS
 from islands.core.streams import open_stream
 from islands.narx.cholesky import factorise, solve
-from islands.narx.judge import Judge, correlation_length
+from islands.narx.correlation import correlation_length
+from islands.narx.judge import Judge
 from islands.narx.marquardt import held_out_error
 from islands.narx.moves import make_move, propose_terms, structure_cost, survey
-from islands.narx.sensitivity import linearise
+from islands.narx.sensitivity import differentiate
 from islands.narx.trial import free_run_error, program_of
 from tests.narx import naive
 from tests.narx.builders import problem_of, terms_named
@@ -42,7 +43,9 @@ def derivatives(terms, coefficients):
 
 def linearised(terms, coefficients, absent=NO_TERMS):
     program = program_of(TRIAL, terms)
-    return free_run_error(TRIAL, program, coefficients, np.inf), linearise(TRIAL, program, terms, coefficients, absent)
+    return free_run_error(TRIAL, program, coefficients, np.inf), differentiate(
+        TRIAL, program, terms, coefficients, absent
+    )
 
 
 def test_cholesky_solves_a_damped_system():

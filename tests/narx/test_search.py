@@ -6,7 +6,7 @@ import pytest
 from islands import InputError, Record
 from islands.core.search import Candidate, Epoch
 from islands.core.training import Training
-from islands.narx.judge import Genome
+from islands.narx.genome import Genome
 from islands.narx.search import NarxSearch
 from tests.narx import naive
 from tests.narx.builders import problem_of, regression_of, structure_in

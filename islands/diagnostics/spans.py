@@ -1,4 +1,4 @@
-"""The stretches of some records on which a model is examined, and its errors there."""
+"""The spans of some records on which a model is examined, and its errors there."""
 
 import warnings
 from collections.abc import Sequence
@@ -12,16 +12,16 @@ from islands.core.model import Model
 from islands.core.records import Record
 
 MOST_ROWS = 100_000  # more change no verdict
-_MOST_STRETCHES = 200
+_MOST_SPANS = 200
 
 
-def stretches_of(model: Model[Any], records: Sequence[Record], most_rows: int = MOST_ROWS) -> list[Record]:
-    """Each is without a gap. Of longer data, each stretch gives its start."""
+def spans_of(model: Model[Any], records: Sequence[Record], most_rows: int = MOST_ROWS) -> list[Record]:
+    """Each is without a gap. Of longer data, each span gives its start."""
     names, lag = model.signal_names, model.largest_lag
     spans = [(record, start, stop) for record in records for start, stop in record.spans(names) if stop - start > lag]
     if not spans:
         raise InputError(f"the records have no {lag + 1} rows in a row without a gap")
-    spans = spans[:: -(-len(spans) // _MOST_STRETCHES)]
+    spans = spans[:: -(-len(spans) // _MOST_SPANS)]
     share = min(most_rows / sum(stop - start - lag for _, start, stop in spans), 1)
     return [
         Record(
@@ -35,10 +35,8 @@ def stretches_of(model: Model[Any], records: Sequence[Record], most_rows: int = 
     ]
 
 
-def residuals(model: Model[Any], stretches: Sequence[Record], steps: int | None) -> list[Floats]:
-    """Measured less predicted for each stretch, of shape (outputs, rows after the start rows)."""
+def residuals(model: Model[Any], pieces: Sequence[Record], steps: int | None) -> list[Floats]:
+    """Measured less predicted for each span, of shape (outputs, rows after the start rows)."""
     with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-        predicted = [np.array(list(model.predict(each, steps).values())) for each in stretches]
-    return [
-        (each.stack(model.outputs) - p)[:, model.largest_lag :] for each, p in zip(stretches, predicted, strict=True)
-    ]
+        predicted = [np.array(list(model.predict(each, steps).values())) for each in pieces]
+    return [(each.stack(model.outputs) - p)[:, model.largest_lag :] for each, p in zip(pieces, predicted, strict=True)]

@@ -1,4 +1,4 @@
-"""Progress and warnings, on standard error."""
+"""Progress, on standard error."""
 
 import sys
 import time

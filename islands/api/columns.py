@@ -13,7 +13,7 @@ from islands.io.columns import Request
 from islands.io.time_column import INDEX, may_be_temperature, named_like_time
 
 
-class Frame:
+class Columns:
     """One recording's columns. Those of an array have no names."""
 
     def __init__(self, data: Any, source: str) -> None:
@@ -74,10 +74,10 @@ def is_several(data: Any) -> bool:
     return isinstance(first, Record | pa.Table) or bool(getattr(first, "shape", ()))
 
 
-def frames_of(data: Any, source: str) -> list[Frame]:
+def columns_of(data: Any, source: str) -> list[Columns]:
     if not is_several(data):
-        return [Frame(data, source)]
-    return [Frame(each, f"{source}[{number}]") for number, each in enumerate(data)]
+        return [Columns(data, source)]
+    return [Columns(each, f"{source}[{number}]") for number, each in enumerate(data)]
 
 
 def joined(inputs: Record, outputs: Record, start_only: bool = False) -> Record:

@@ -1,0 +1,11 @@
+"""The files in a folder of results."""
+
+MODEL_FILE = "model.json"
+RUN_FILE = "run.json"
+DATA_FILE = "data.parquet"
+FRONT_FILE = "front.parquet"
+HISTORY_FILE = "history.parquet"
+MIGRATIONS_FILE = "migrations.parquet"
+REPORT_FILE = "report.html"
+STUDY_FILE = "study.json"
+JOURNAL_FILE = "journal.sqlite"
