@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
-from pydantic import BaseModel, create_model, model_validator
 
+from islands.cli.flags import flags_for, given
 from islands.cli.reading import Reading, split_names
 from islands.core.errors import InputError
 from islands.core.settings import with_underscores
@@ -15,17 +15,7 @@ from islands.io.toml_file import read_toml
 _RIVALS = (({"runs"}, {"islands"}), ({"regressors"}, {"ny", "nu", "lags"}), ({"edges"}, {"topology"}))
 
 
-class _Unchecked(BaseModel):
-    """Flags are checked once they have joined the settings file, since each may depend on the other."""
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _keep(cls, values: Any, handler: Any) -> Any:
-        return cls.model_construct(**values) if isinstance(values, dict) else values
-
-
-_fields: dict[str, Any] = {name: (field.annotation, field) for name, field in FitSettings.model_fields.items()}
-SettingFlags = create_model("SettingFlags", __base__=_Unchecked, **_fields)
+SettingFlags = flags_for(FitSettings)
 
 
 def fit(
@@ -58,8 +48,7 @@ def fit(
     config
         A TOML file of settings. Flags override it.
     """
-    given = {name: getattr(flags, name) for name in getattr(flags, "model_fields_set", ())}
-    settings = FitSettings(**_overridden(with_underscores(read_toml(config) if config else {}), given))
+    settings = FitSettings(**_overridden(with_underscores(read_toml(config) if config else {}), given(flags)))
     if not train:
         raise InputError("no training file is given; name one or more after `islands fit`")
     # Imported late, so that --help and mistakes in settings need no compiler.

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from islands.cli.flags import PlacementFlags, given
 from islands.runner.settings import Placement
 
 
@@ -13,7 +14,7 @@ def resume(
     /,
     *,
     generations: int | None = None,
-    placement: Annotated[Placement | None, Parameter(name="*")] = None,
+    placement: Annotated[PlacementFlags | None, Parameter(name="*")] = None,  # type: ignore[valid-type]
 ) -> None:
     """Continue an interrupted fit, or extend a finished one.
 
@@ -30,5 +31,5 @@ def resume(
 
     with compile_notice():
         with search_progress() as show:
-            job, fit = lasting.resume(run, generations, **dict(placement or Placement()), on_epoch=show)
+            job, fit = lasting.resume(run, generations, **dict(Placement(**given(placement))), on_epoch=show)
         show_fit(job, fit, run)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from islands.cli.flags import PlacementFlags, given
 from islands.core.errors import InputError, IslandsError
 from islands.core.settings import require_known
 from islands.runner.settings import Placement
@@ -20,7 +21,7 @@ def study(
     problem: str | None = None,
     setting: str | None = None,
     repeat: int | None = None,
-    placement: Annotated[Placement | None, Parameter(name="*")] = None,
+    placement: Annotated[PlacementFlags | None, Parameter(name="*")] = None,  # type: ignore[valid-type]
 ) -> None:
     """Compare settings by repeated runs. Given again, it runs only what is missing.
 
@@ -62,7 +63,7 @@ def study(
     if out is None:
         raise InputError("give --out, a folder for the results, or --dry-run")
     with compile_notice(), study_progress() as show:
-        result = run_study(design, out, **dict(placement or Placement()), only=runs, on_progress=show)
+        result = run_study(design, out, **dict(Placement(**given(placement))), only=runs, on_progress=show)
     # Imported once Ray has gone, so that their memory doesn't add up.
     from islands.report.study_report import write_study_report
     from islands.report.study_tables import findings_text

@@ -108,6 +108,13 @@ def test_flags_override_the_settings_file_which_overrides_the_preset(data, tmp_p
     assert [settings[name] for name in names] == [12, 3, 9, "exponents", False]
 
 
+def test_a_flag_displaces_the_settings_that_it_excludes(data, tmp_path):
+    (tmp_path / "s.toml").write_text('method = "kernel"\nruns = 3\nregressors = "u[k-2]"')
+    flags = ["--config", tmp_path / "s.toml", "--islands=2", "--ny=1", "--nu=1", "--out", tmp_path / "r"]
+    assert islands("fit", data, *QUICK[:4], *flags) == 0
+    assert load_model(tmp_path / "r").largest_lag == 1
+
+
 def test_simulate_predict_and_export(tmp_path, capsys):
     model, data, out = tmp_path / "m.json", tmp_path / "d.csv", tmp_path / "o.csv"
     save_model(model_of(y=[term(0.5, ("y", 1)), term(-2.0, ("u", 0, 2))]), model)

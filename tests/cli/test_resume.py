@@ -12,8 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from islands import PLANTS, load_member, load_model, resume
+from islands import PLANTS, load_member, load_model, load_study, resume
 from islands.io.csv_writer import write_csv
+from islands.study.journal import open_journal
 from tests.cli.test_commands import islands, one_line
 from tests.cluster.test_faults import results
 from tests.kernel.builders import ROUGH
@@ -118,6 +119,7 @@ def edit(path, old, new):
         (lambda: edit("run/run.json", '"seed": 0', '"seed": 1'), [], "seed = 0, not 1"),
         (lambda: shutil.copy("run/history.parquet", "run/data.parquet"), [], "data.parquet is damaged"),
         (lambda: Path("run/run.json").write_text("{"), [], "run.json is damaged"),
+        (lambda: None, ["--workers", 0], "error: workers = "),
         (lambda: None, ["--generations", 12], "15 generations already"),
     ],
 )
@@ -149,6 +151,16 @@ def test_fit_continues_its_own_unfinished_run_and_no_other(data, capsys):
     assert "unfinished run with seed = 0" in one_line(capsys)
     assert fitted(data, "run", 20) == expected
     assert "generation 10" not in capsys.readouterr().err
+
+
+def test_a_released_checkpoint_and_study_still_open(tmp_path):
+    seen, released = [], shutil.copytree(RELEASED, tmp_path / "released")
+    _, fit = resume(released / "0.2-narx", 30, on_epoch=lambda output, progress: seen.append(progress.generation))
+    assert seen == [20, 30] and fit.model.rmse([PLANTS["B"].record(200, 9)])["y"] < 0.05
+    assert islands("report", released / "0.2-study") == 0
+    assert load_study(released / "0.2-study").model("B", "default", 1).outputs == ("y",)
+    with open_journal(released / "0.2-study") as journal:
+        assert [journal.get(key).figures["generations"] for key in journal.settled()] == [5, 5]
 
 
 @pytest.mark.parametrize("name", ["0.1-narx", "0.1-kernel"])
