@@ -14,7 +14,7 @@ def resume(
     /,
     *,
     generations: int | None = None,
-    placement: Annotated[PlacementFlags | None, Parameter(name="*")] = None,  # type: ignore[valid-type]
+    placement: Annotated[PlacementFlags | None, Parameter(name="*")] = None,
 ) -> None:
     """Continue an interrupted fit, or extend a finished one.
 

@@ -21,7 +21,7 @@ def study(
     problem: str | None = None,
     setting: str | None = None,
     repeat: int | None = None,
-    placement: Annotated[PlacementFlags | None, Parameter(name="*")] = None,  # type: ignore[valid-type]
+    placement: Annotated[PlacementFlags | None, Parameter(name="*")] = None,
 ) -> None:
     """Compare settings by repeated runs. Given again, it runs only what is missing.
 
