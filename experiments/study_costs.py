@@ -5,15 +5,18 @@ import sys
 import tempfile
 import time
 import warnings
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 
 import psutil
 from harness import verdict
 
-from islands import ExtrapolationWarning, analyse, load_study, read_study
+from islands import DivergenceError, ExtrapolationWarning, analyse, load_study, read_study
+from islands.study.results import StudyResult
 
 STUDY = """
 repeats = 2500
@@ -23,7 +26,7 @@ common = { ny = 2, nu = 2, islands = 1, population = 20, refine = false }
 problems.D = { plant = "D", rows = 200, test_rows = 200 }
 settings = { first = {}, second = { seed = 1 }, third = { seed = 2 }, weaker = { population = 6 } }
 """
-GROUP = 25  # repeats that stand for one study
+KILLED_AT = 4000  # runs
 
 
 def study(file: Path, killed_at: str | None) -> tuple[float, int]:
@@ -40,38 +43,49 @@ def study(file: Path, killed_at: str | None) -> tuple[float, int]:
     return time.perf_counter() - began, peak
 
 
-def bare_loop(file: Path, first: int) -> float:
-    """Runs a second, of a fit and its test error."""
+def bare_loop(file: Path, places: slice) -> None:
+    """A fit and its test error for each run. Nothing is kept."""
     design = read_study(file)
-    runs = list(islice(design.runs(), first, None, 16))
-    design.job(runs[0]).fit()  # loads the compiled code
-    began = time.perf_counter()
     with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-        for job in map(design.job, runs):
-            job.fit().model.rmse(list(job.tests))
-    return len(runs) / (time.perf_counter() - began)
+        for job in map(design.job, list(design.runs())[places]):
+            with suppress(DivergenceError):
+                job.fit().model.rmse(list(job.tests))
+
+
+def bare_loops(file: Path, start: int, stop: int | None) -> float:
+    """The seconds of two new processes that share these runs."""
+    began = time.perf_counter()
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        list(pool.map(bare_loop, [file] * 2, [slice(start, stop, 2), slice(start + 1, stop, 2)]))
+    return time.perf_counter() - began
+
+
+def findings(result: StudyResult, pair: tuple[str, str], repeats: int) -> str:
+    """Of the small studies into which the pair's runs are cut."""
+    groups = defaultdict(list)
+    for run in result.runs:
+        if run["setting"] in pair:
+            groups[run["repeat"] // repeats].append(run)
+    found = [analyse(replace(result, runs=group)).comparisons[0].better for group in groups.values()]
+    return f"{found.count(pair[0])} + {found.count(pair[1])} of {len(groups)} studies of {repeats} repeats"
 
 
 def main(folder: Path) -> None:
     (file := folder / "study.toml").write_text(STUDY)
-    with ProcessPoolExecutor(2) as pool:
-        bare = sum(pool.map(bare_loop, [file] * 2, [0, 8]))
-    seconds, peaks = zip(study(file, "\n4,0"), study(file, None), strict=True)
+    # The loops do the same runs in the same two parts, on either side of the study, since a machine's speed drifts.
+    bare = bare_loops(file, 0, KILLED_AT)
+    seconds, peaks = zip(study(file, f"\n{KILLED_AT:,}"[:-2]), study(file, None), strict=True)
+    bare += bare_loops(file, KILLED_AT, None)
     result = load_study(folder / "out")
     whole = [(run["problem"], run["setting"], run["repeat"]) for run in result.runs] == list(read_study(file).runs())
     failed = sum(bool(run["failure"]) for run in result.runs)
     print(f"{len(result.runs):,} rows, {failed} failed; each once: {verdict(whole)}")
     print(f"The driver took at most {max(peaks) / 1e6:.0f} MB (target 500: {verdict(max(peaks) < 500e6)})")
-    share = len(result.runs) / sum(seconds) / bare
+    share = bare / sum(seconds)
     print(f"Both commands took {sum(seconds):.0f} s, with two starts of Ray and the report")
-    print(f"That is {share:.1%} of two bare loops' {bare:.1f} runs a second (target 85%: {verdict(share >= 0.85)})")
+    print(f"That is {share:.1%} of the throughput of two bare loops (target 85%: {verdict(share >= 0.85)})")
     for pair in (("first", "second"), ("second", "third"), ("first", "third"), ("first", "weaker")):
-        runs = [run for run in result.runs if run["setting"] in pair]
-        groups = [[run for run in runs if run["repeat"] // GROUP == n] for n in range(len(runs) // 2 // GROUP)]
-        found = [analyse(replace(result, runs=group)).comparisons[0].better for group in groups]
-        print(
-            f"{pair}: significant in {sum(map(bool, found))} of {len(groups)} studies, {found.count(pair[0])} one way"
-        )
+        print(f"Wins of {' + '.join(pair)}:", "; ".join(findings(result, pair, repeats) for repeats in (10, 25)))
 
 
 if __name__ == "__main__":
