@@ -18,6 +18,7 @@ from islands.runner.backends import open_backend
 from islands.runner.loop import Progress, run_search
 
 GIGABIT = 125e6  # bytes a second
+MINUTE = 550  # generations that two workers need about a minute for
 
 
 def job(rows: int, **settings: Any) -> Job:
@@ -27,9 +28,12 @@ def job(rows: int, **settings: Any) -> Job:
 def throughput(folder: Path) -> None:
     """Whole commands, with Ray's start and stop, checkpoints and the report. Each plain process does the same job."""
     write_csv(folder / "d.csv", job(6012).records[0].signals)
-    fit = ["fit", folder / "d.csv", "--inputs=u", "--outputs=y", "--generations=250"]
-    apart = run_commands(*([*fit, "--workers=1", "--out", folder / name] for name in "ab"))
-    together = run_commands([*fit, "--workers=2", "--out", folder / "ray"])
+    fit = ["fit", folder / "d.csv", "--inputs=u", "--outputs=y", f"--generations={MINUTE}"]
+    seconds: dict[int, list[float]] = {1: [], 2: []}
+    for workers in (1, 2, 2, 1):  # in this order, a drift in the machine's speed favours neither
+        outs = [tempfile.mkdtemp(dir=folder) for _ in range(2 // workers)]
+        seconds[workers].append(run_commands(*([*fit, f"--workers={workers}", "--out", out] for out in outs)))
+    apart, together = map(statistics.mean, seconds.values())
     share = apart / 2 / together
     print(f"Two workers take {together:.1f} s for the job, and two processes {apart:.1f} s for it twice")
     print(f"That is {share:.1%} of their throughput (target 90%: {verdict(share >= 0.9)})")

@@ -1,5 +1,6 @@
 """A study of 10,000 short runs that is killed once: its memory, its throughput, and how often its tests err."""
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,6 @@ from islands.study.results import StudyResult
 
 STUDY = """
 repeats = 2500
-generations = 10
 compare = "test_free_run_rmse"
 common = { ny = 2, nu = 2, islands = 1, population = 20, refine = false }
 problems.D = { plant = "D", rows = 200, test_rows = 200 }
@@ -70,8 +70,8 @@ def findings(result: StudyResult, pair: tuple[str, str], repeats: int) -> str:
     return f"{found.count(pair[0])} + {found.count(pair[1])} of {len(groups)} studies of {repeats} repeats"
 
 
-def main(folder: Path) -> None:
-    (file := folder / "study.toml").write_text(STUDY)
+def main(folder: Path, generations: int) -> None:
+    (file := folder / "study.toml").write_text(f"generations = {generations}{STUDY}")
     # The loops do the same runs in the same two parts, on either side of the study, since a machine's speed drifts.
     bare = bare_loops(file, 0, KILLED_AT)
     seconds, peaks = zip(study(file, f"\n{KILLED_AT:,}"[:-2]), study(file, None), strict=True)
@@ -83,11 +83,14 @@ def main(folder: Path) -> None:
     print(f"The driver took at most {max(peaks) / 1e6:.0f} MB (target 500: {verdict(max(peaks) < 500e6)})")
     share = bare / sum(seconds)
     print(f"Both commands took {sum(seconds):.0f} s, with two starts of Ray and the report")
+    print(f"A run takes {2e3 * bare / len(result.runs):.0f} ms in a bare loop")
     print(f"That is {share:.1%} of the throughput of two bare loops (target 85%: {verdict(share >= 0.85)})")
     for pair in (("first", "second"), ("second", "third"), ("first", "third"), ("first", "weaker")):
         print(f"Wins of {' + '.join(pair)}:", "; ".join(findings(result, pair, repeats) for repeats in (10, 25)))
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--generations", type=int, default=10, help="of each run")
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name))
+        main(Path(name), parser.parse_args().generations)
