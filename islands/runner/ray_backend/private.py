@@ -4,9 +4,11 @@ import logging
 import os
 import secrets
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import ray
 import ray._private.node
@@ -24,12 +26,24 @@ _OBJECT_STORE_BYTES = 256 * 2**20
 # A socket's path may have 103 bytes on macOS. Ray adds up to 68, and our own folders 19.
 _MAX_TEMP_PATH_BYTES = 16
 
+_start_ray_processes: Any = ray._private.node.Node.start_ray_processes
+
+
+def _start_and_await_raylet(node: Any) -> None:
+    """Ray's own wait follows, and reports a failure. It looks only once a second."""
+    _start_ray_processes(node)
+    deadline = time.monotonic() + 2
+    while time.monotonic() < deadline and not node.get_gcs_client().get_all_node_info(timeout=30):
+        time.sleep(0.02)
+
+
 _OVERRIDES = (
     # The API server asks cloud metadata addresses about the machine, even with usage statistics off.
     (ray._private.node.Node, "start_api_server", do_nothing),
     # Nothing is scaled and no logs are forwarded, and each of these would take a second to start.
     (ray._private.node.Node, "start_monitor", do_nothing),
     (ray._private.node.Node, "start_log_monitor", do_nothing),
+    (ray._private.node.Node, "start_ray_processes", _start_and_await_raylet),
     (ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
 )
 
