@@ -8,7 +8,7 @@ import numpy as np
 from harness import HERE, verdict
 
 from islands import DivergenceError, ExtrapolationWarning, Job, free_run_band, load_study, read_study
-from islands.core.model import Model
+from islands.families.model import Model
 
 
 def coverage(model: Model, job: Job) -> float:
@@ -16,7 +16,7 @@ def coverage(model: Model, job: Job) -> float:
         errors = model.simulate(job.tests[0])["y"] - job.tests[0].signals["y"]
     except DivergenceError:
         return 0.0
-    return float(np.mean(np.abs(errors[model.largest_lag :]) <= free_run_band(model, job.records)["y"]))
+    return float(np.mean(np.abs(errors[model.start_rows :]) <= free_run_band(model, job.records)["y"]))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from dryer_prior import REGRESSORS, measured, simulated
 from harness import ask_peer, parser_with_peers, pin_to_one_core, verdict
 
 from islands import FitSettings, Nsga2, RunSettings, fit_kernel, optimise
+from islands.core.training import Training
+from islands.families.kernel.plan import make_plan
 
 SEEDS = list(range(10))
 ZDT_GENES = {"zdt1": 30, "zdt2": 30, "zdt3": 30, "zdt6": 10}
@@ -68,11 +70,16 @@ def dryer_fit(folder: Path, **settings: Any) -> Any:
     return fit_kernel([measured(folder, 0, 103)], ["u"], ["y"], chosen, prior=[simulated(0, 53)]).outputs["y"]
 
 
+def dryer_problem(folder: Path, **settings: Any) -> Any:
+    training = Training.from_records([measured(folder, 0, 103)], ["u"], ["y"], [simulated(0, 53)])
+    return make_plan(training, "y", FitSettings(method="kernel", regressors=REGRESSORS, **settings), None).problem
+
+
 def compare_on_dryer(peers: Path, folder: Path) -> None:
     """Both get the paper's kernel matrix and objectives. pymoo starts as the paper does."""
-    problem = dryer_fit(folder, preset="paper", generations=1).plan.problem
-    samples, start = problem.samples, problem.solve(problem.samples.simulated.mean(), 1e-6)
-    arrays = {"shares": problem.columns, "targets": samples.targets, "simulated": samples.simulated, "start": start}
+    problem = dryer_problem(folder, preset="paper")
+    samples, start = problem.samples, problem.solve(problem.samples.from_prior.mean(), 1e-6)
+    arrays = {"shares": problem.columns, "targets": samples.targets, "simulated": samples.from_prior, "start": start}
     answers = ask_peer(
         peers, "pymoo_nsga2.py", seeds=SEEDS, generations=100, **{n: a.tolist() for n, a in arrays.items()}
     )
@@ -106,7 +113,7 @@ def compare_on_dryer(peers: Path, folder: Path) -> None:
 
 
 def compare_with_exact_front(folder: Path) -> None:
-    problem = dryer_fit(folder, front="exact").plan.problem
+    problem = dryer_problem(folder)
     exact = problem.objectives(np.array([problem.solve(share) for share in 1 / (1 + np.geomspace(1e-6, 1e6, 5000))]))
     reference = exact.max(axis=0)
     print("Share of the exact front's hypervolume, from its nadir point, over 10 seeds")

@@ -4,15 +4,28 @@ import statistics
 import time
 import timeit
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from harness import ask_peer, parser_with_peers, pin_to_one_core, verdict
 
-from islands import PLANTS, Equation, Factor, FitSettings, NarxModel, Series, Term, fit_narx
+from islands import PLANTS, Equation, Factor, FitSettings, NarxModel, Series, Term, optimise
+from islands.core.training import Training
 
 PLANT = PLANTS["D"]
 LAG = 4
 SEEDS = range(5)
+
+
+class KeptSearch:
+    """Runs a fit's search in process, and keeps it for its counts."""
+
+    def __init__(self, settings: FitSettings) -> None:
+        self.settings = settings
+
+    def run(self, outputs: Any, search: Any) -> Any:
+        self.search = search
+        return optimise(search, self.settings)
 
 
 def our_rate(rows: int, seed: int, refine: bool = False) -> float:
@@ -20,8 +33,8 @@ def our_rate(rows: int, seed: int, refine: bool = False) -> float:
     record = PLANT.record(rows + LAG, seed)
     settings = FitSettings(ny=LAG, nu=LAG, generations=300, search_rows=rows, workers=1, seed=seed, refine=refine)
     began = time.perf_counter()
-    fit = fit_narx([record], ["u"], ["y"], settings)
-    return fit.outputs["y"].search.structures_fitted / (time.perf_counter() - began)
+    settings.family.fit(Training.from_records([record], ["u"], ["y"]), settings, searches := KeptSearch(settings))
+    return searches.search.structures_fitted / (time.perf_counter() - began)
 
 
 def operon_rate(peers: Path, rows: int, seed: int) -> float:

@@ -13,14 +13,14 @@ from pymoo.problems import get_problem
 
 class KernelProblem(Problem):
     def __init__(self, question: dict) -> None:
-        self.shares, self.targets, self.simulated, self.start = (
+        self.shares, self.targets, self.from_prior, self.start = (
             np.array(question[name]) for name in ("shares", "targets", "simulated", "start")
         )
         super().__init__(n_var=len(self.start), n_obj=2, xl=self.start - 1, xu=self.start + 1)
 
     def _evaluate(self, x: np.ndarray, out: dict) -> None:
         squares = (x @ self.shares.T - self.targets) ** 2
-        errors = np.column_stack([squares[:, rows].mean(axis=1) for rows in (~self.simulated, self.simulated)])
+        errors = np.column_stack([squares[:, rows].mean(axis=1) for rows in (~self.from_prior, self.from_prior)])
         out["F"] = np.sqrt((1 - 1e-5) * errors + 1e-5 * errors[:, ::-1])
 
 

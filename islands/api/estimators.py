@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from islands.api.regressor import Regressor
+from islands.api.base import Estimator
 
 
-class NarxRegressor(Regressor):
+class NarxRegressor(Estimator):
     """Finds a short equation that simulates a plant.
 
     Parameters are the flags of `islands fit`; None leaves the default, and `settings` takes any of the others.
+    `inputs` and `outputs` name columns of X, and `time` its time column. After `fit` it has `model_`, `equation_`,
+    `front_` and `band_`.
     """
 
     _method = "narx"
@@ -45,10 +47,11 @@ class NarxRegressor(Regressor):
         self.time = time
 
 
-class KernelRegressor(Regressor):
+class KernelRegressor(Estimator):
     """Learns a plant from few samples, and from a rough simulator if there is one.
 
     Parameters are the flags of `islands fit`; None leaves the default, and `settings` takes any of the others.
+    The remaining parameters and the results are those of `NarxRegressor`.
     """
 
     _method = "kernel"

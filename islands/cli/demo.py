@@ -3,13 +3,14 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
-from islands.estimators.settings import FitSettings, Method
+from islands.families.settings import FitSettings
 
 _ROWS, _FEW_ROWS, _SIMULATED_ROWS = 1000, 12, 100
 
 
-def demo(*, method: Method = "narx", out: Path | None = None) -> None:
+def demo(*, method: Literal["narx", "kernel"] = "narx", out: Path | None = None) -> None:
     """Identify a noisy simulated plant on two Ray workers.
 
     Parameters
@@ -21,8 +22,8 @@ def demo(*, method: Method = "narx", out: Path | None = None) -> None:
     """
     from islands.cli.identification import fit_and_show
     from islands.core.plants import PLANTS
-    from islands.estimators.job import Job
     from islands.io.csv_writer import write_csv
+    from islands.jobs.job import Job
 
     plant = PLANTS["B"]
     print(f"Plant\n  {plant}\n", flush=True)

@@ -30,10 +30,10 @@ def export(
         A file to write in place of standard output.
     """
     from islands.core.atomic import write_text
-    from islands.estimators.model_file import load_model
     from islands.export.code import as_c, as_python
     from islands.export.latex import as_latex
     from islands.export.plain import as_csv, as_text
+    from islands.families.model_file import load_model
 
     forms: dict[str, Callable[[Any], str]] = {
         "text": as_text,

@@ -5,29 +5,28 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from islands.cli.flags import flags_for, given
+from islands.cli.fit_flags import DATA, FIRST, setting_flags
+from islands.cli.flags import given
 from islands.cli.reading import Reading, split_names
 from islands.core.errors import InputError
 from islands.core.settings import with_underscores
-from islands.estimators.settings import FitSettings
+from islands.families.registry import families
+from islands.families.settings import FitSettings
 from islands.io.toml_file import read_toml
 
-_RIVALS = (({"runs"}, {"islands"}), ({"regressors"}, {"ny", "nu", "lags"}), ({"edges"}, {"topology"}))
-
-
-SettingFlags = flags_for(FitSettings)
+SettingFlags = setting_flags()
 
 
 def fit(
-    *train: Path,
-    inputs: str,
-    outputs: str,
-    out: Path,
-    test: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
-    prior: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
-    config: Path | None = None,
-    reading: Reading | None = None,
-    flags: Annotated[SettingFlags | None, Parameter(name="*", group="Settings")] = None,  # type: ignore[valid-type]
+    *train: Annotated[Path, Parameter(group=FIRST)],
+    inputs: Annotated[str, Parameter(group=FIRST)],
+    outputs: Annotated[str, Parameter(group=FIRST)],
+    out: Annotated[Path, Parameter(group=FIRST)],
+    test: Annotated[tuple[Path, ...], Parameter(group=FIRST, show_default=False)] = (),
+    prior: Annotated[tuple[Path, ...], Parameter(group=DATA, show_default=False)] = (),
+    config: Annotated[Path | None, Parameter(group=DATA)] = None,
+    reading: Annotated[Reading | None, Parameter(group=DATA)] = None,
+    flags: Annotated[SettingFlags | None, Parameter(name="*")] = None,  # type: ignore[valid-type]
 ) -> None:
     """Identify a model from measured data.
 
@@ -53,7 +52,7 @@ def fit(
         raise InputError("no training file is given; name one or more after `islands fit`")
     # Imported late, so that --help and mistakes in settings need no compiler.
     from islands.cli.identification import fit_and_show
-    from islands.estimators.job import Job
+    from islands.jobs.job import Job
 
     input_names, output_names, reading = split_names(inputs), split_names(outputs), reading or Reading()
     names = input_names + output_names
@@ -65,7 +64,6 @@ def fit(
 
 def _overridden(config: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     """A flag also displaces the file's settings that it excludes."""
-    displaced = {
-        name for one, other in _RIVALS for a, b in ((one, other), (other, one)) if a & flags.keys() for name in b
-    }
+    rivals = [pair for family in families().values() for pair in family.settings.rivals]
+    displaced = {name for pair in rivals for a, b in (pair, pair[::-1]) if a & flags.keys() for name in b}
     return {name: value for name, value in config.items() if name not in displaced} | flags

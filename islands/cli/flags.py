@@ -1,8 +1,11 @@
 """A settings class as flags."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any
 
+from cyclopts import Group, Parameter
 from pydantic import BaseModel, create_model, model_validator
+from pydantic.fields import FieldInfo
 
 from islands.runner.settings import Placement
 
@@ -16,9 +19,13 @@ class _Unchecked(BaseModel):
         return cls.model_construct(**values) if isinstance(values, dict) else values
 
 
-def flags_for(settings: type[BaseModel]) -> Any:
-    fields: dict[str, Any] = {name: (field.annotation, field) for name, field in settings.model_fields.items()}
-    return create_model(f"{settings.__name__}Flags", __base__=_Unchecked, **fields)
+def flags_for(fields: Mapping[str, FieldInfo], groups: Mapping[str, Group] | None = None) -> Any:
+    """`groups` gives the heading under which each stands in the help."""
+    declared: dict[str, Any] = {
+        name: (Annotated[field.annotation, Parameter(group=groups[name])] if groups else field.annotation, field)
+        for name, field in fields.items()
+    }
+    return create_model("Flags", __base__=_Unchecked, **declared)
 
 
 def given(flags: Any) -> dict[str, Any]:
@@ -26,4 +33,4 @@ def given(flags: Any) -> dict[str, Any]:
     return {name: getattr(flags, name) for name in getattr(flags, "model_fields_set", ())}
 
 
-PlacementFlags = flags_for(Placement)
+PlacementFlags = flags_for(Placement.model_fields)

@@ -13,12 +13,12 @@ def pick(run: Path, /, *members: int, out: Path) -> None:
     run
         The folder of a fit.
     members
-        The member's number in the printed front. With several outputs, one for each.
+        The member's number in the printed front. With several fronts, one for each.
     out
         The new model file.
     """
-    from islands.estimators.front_table import load_member
-    from islands.estimators.model_file import save_model
+    from islands.families.model_file import save_model
+    from islands.jobs.front_table import load_member
     from islands.report.summary import equations_text
 
     if out.exists():

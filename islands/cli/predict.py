@@ -21,7 +21,7 @@ def predict(model: Path, data: Path, /, *, out: Path, steps: int = 1, reading: R
         How many samples ahead.
     """
     from islands.cli.progress import compile_notice
-    from islands.estimators.model_file import load_model
+    from islands.families.model_file import load_model
     from islands.io.csv_writer import write_csv
 
     check_destination(out, model, data)

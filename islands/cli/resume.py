@@ -27,9 +27,9 @@ def resume(
     """
     from islands.cli.identification import show_fit
     from islands.cli.progress import compile_notice, search_progress
-    from islands.estimators import lasting
+    from islands.jobs import resumable
 
     with compile_notice():
         with search_progress() as show:
-            job, fit = lasting.resume(run, generations, **dict(Placement(**given(placement))), on_epoch=show)
+            job, fit = resumable.resume(run, generations, **dict(Placement(**given(placement))), on_epoch=show)
         show_fit(job, fit, run)

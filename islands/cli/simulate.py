@@ -28,15 +28,15 @@ def simulate(
     out
         The CSV file to write.
     init
-        How many rows of measured outputs to start from. Default: the model's largest lag.
+        Estimate the state from this many first rows. More rows average out noise. Default: the model's largest lag.
     band
         Add the edges of a band that holds this share of new measurements, such as 0.9. MODEL must be a folder.
     """
+    from islands.analysis.band import free_run_band
     from islands.cli.progress import compile_notice
-    from islands.diagnostics.band import free_run_band
-    from islands.estimators.job_file import read_job
-    from islands.estimators.model_file import load_model
+    from islands.families.model_file import load_model
     from islands.io.csv_writer import write_csv
+    from islands.jobs.job_file import read_job
 
     check_destination(out, model, data)
     loaded = load_model(model)

@@ -43,7 +43,6 @@ def study(
         Run only this repeat, counted from 0.
     """
     from islands.cli.progress import compile_notice, say, study_progress
-    from islands.report.summary import table
     from islands.study.running import run_study
     from islands.study.study_file import read_study
 
@@ -57,8 +56,9 @@ def study(
     wanted = problem, setting, repeat
     runs = [run for run in design.runs() if all(each in (None, own) for each, own in zip(wanted, run, strict=True))]
     if dry_run:
-        rows = [[run.problem, run.setting, str(run.repeat), str(design.search_seed(run))] for run in runs]
-        print(f"{table([['problem', 'setting', 'repeat', 'seed'], *rows], text_columns=2)}\n{len(runs):,} runs")
+        for run in runs:
+            print(f"{run.setting} on {run.problem}, repeat {run.repeat}, seed {design.search_seed(run)}")
+        print(f"{len(runs):,} runs")
         return
     if out is None:
         raise InputError("give --out, a folder for the results, or --dry-run")

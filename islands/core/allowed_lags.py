@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from islands.core.errors import InputError
-from islands.core.lags import MAX_LAG, LagSettings
+from islands.core.lags import LagSettings
+from islands.core.limits import MAX_LAG
 from islands.core.training import LEAST_MEASURED_ROWS, Training
 
 _ROWS_PER_LAG = 10
@@ -33,7 +34,7 @@ def _leaves_enough(training: Training, lag: int) -> bool:
     measured_rows = measured.rows_with_history(lag)
     if rows < _ROWS_PER_LAG * lag or measured_rows < max(measured.signals.shape[1] / 2, LEAST_MEASURED_ROWS):
         return False
-    if rows - measured_rows < training.simulated.sum() / 2:
+    if rows - measured_rows < training.from_prior.sum() / 2:
         return False
     changes = np.diff(measured.signals) ** 2
     kept, every = (changes[:, replace(measured, lag=n).fitted[1:]].sum(axis=1) for n in (lag, 1))

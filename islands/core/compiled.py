@@ -1,11 +1,11 @@
-"""Compiles kernels with Numba, and keeps the machine code between runs."""
+"""Compiles hot loops with Numba, and keeps the machine code between runs."""
 
 import hashlib
 import importlib.util
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, partial
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,48 +13,83 @@ import filelock
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload_method, register_jitable
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OWN_IMPORT = re.compile(rb"^from (islands\.[\w.]+) import", re.MULTILINE)
 _LONGEST_COMPILATION_SECONDS = 180
+# An option left unset is inherited from whichever caller happens to be compiled first.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "forceinline": False, "fastmath": False, "error_model": "numpy"}
 
 compiling: list[str] = []
-"""The kernels that this process is compiling, or waiting for another to compile."""
+"""The functions that this process is compiling, or waiting for another to compile."""
 
 
-def kernel(function: Function) -> Function:
+def compiled(function: Function) -> Function:
     """Compile with exact floating-point semantics."""
     return _compile(function, _nrt=True)
 
 
-def lean_kernel(function: Function) -> Function:
-    """For a kernel that makes no array. It skips reference counting, which can cost ten times the work."""
+def compiled_lean(function: Function) -> Function:
+    """For a function that makes no array. It skips reference counting, which can cost ten times the work."""
     return _compile(function)
 
 
-def inlined_kernel(function: Function) -> Function:
-    """A lean kernel for the small helpers of hot loops."""
+def compiled_inline(function: Function) -> Function:
+    """A lean function that is a small helper of hot loops."""
     return _compile(function, forceinline=True)
 
 
-def summing_kernel(function: Function) -> Function:
-    """A lean kernel whose sums may be reordered, so that they vectorise. NaN and infinity keep their meaning."""
+def compiled_sums(function: Function) -> Function:
+    """A lean function whose sums may be reordered, so that they vectorise. NaN and infinity keep their meaning."""
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def _compile(function: Function, **chosen: Any) -> Function:
-    # An option left unset is inherited from whichever caller happens to be compiled first.
-    options = {"_nrt": False, "forceinline": False, "fastmath": False, "error_model": "numpy"} | chosen
+def generic(function: Function) -> Function:
+    """It stays plain Python, and is also compiled into any compiled caller, for whatever types that passes."""
+    return cast(Function, register_jitable(**_OPTIONS | {"_nrt": True})(function))
+
+
+def generic_lean(function: Function) -> Function:
+    """A generic function that makes no array."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def tuple_method(lean: bool) -> Callable[[Function], Function]:
+    """Let compiled code call any NamedTuple's own method of this name. The decorated one serves those that lack it."""
+
+    def expose(default: Function) -> Function:
+        @wraps(default)
+        def implementation(self: Any, *arguments: Any) -> Any:
+            return getattr(self.instance_class, default.__name__, default)
+
+        options = _OPTIONS | ({"forceinline": True} if lean else {"_nrt": True})
+        overload_method(numba.types.BaseNamedTuple, default.__name__, jit_options=options, strict=False)(implementation)
+        return default
+
+    return expose
+
+
+@cache
+def compiled_for(loop: Function, program: type) -> Function:
+    """A loop of `islands.core.stepping`, with the step of one kind of program compiled into it."""
+    if not program.__module__.startswith("islands."):  # nothing would tell us when another package's code changes
+        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(loop))
+    return _compile(loop, program.__module__)
+
+
+def _compile(function: Function, *callees: str, **chosen: Any) -> Function:
+    """`callees` are modules whose code it calls though its own module doesn't import them."""
     # Numba checks only a function's own file, so it would keep code whose callee in another file has
     # changed. It reads CACHE_DIR when a function is decorated; a folder for each fingerprint cures that.
     configured = numba.config.CACHE_DIR
     root = Path(configured) if configured else user_cache_path("islands")
-    numba.config.CACHE_DIR = str(root / _fingerprint(function.__module__))
+    numba.config.CACHE_DIR = str(root / "-".join(map(_fingerprint, (function.__module__, *callees))))
     try:
         # Without the interpreter's lock, a worker can tell the driver that it is busy and not stalled.
-        dispatcher = numba.njit(cache=True, nogil=True, **options)(function)
+        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS | chosen)(function)
     finally:
         numba.config.CACHE_DIR = configured
     if not numba.config.DISABLE_JIT:
@@ -63,7 +98,7 @@ def _compile(function: Function, **chosen: Any) -> Function:
 
 
 def _compile_in_turn(dispatcher: Any, compile_or_load: Callable[[Any], Any], signature: Any) -> Any:
-    """One process of a machine compiles a kernel and the others load it. Numba's own saving has no lock."""
+    """One process of a machine compiles a function and the others load it. Numba's own saving has no lock."""
     name = f"{dispatcher.py_func.__module__}.{dispatcher.py_func.__name__}"
     with global_compiler_lock, ExitStack() as turn:
         dispatcher.targetctx.refresh()  # slow the first time, so it is done before the others have to wait
@@ -87,7 +122,7 @@ def _fingerprint(module: str) -> str:
 
 @contextmanager
 def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
-    """Call `notify` once if the block has to compile a kernel. Loading a kept one doesn't count."""
+    """Call `notify` once if the block has to compile a function. Loading a kept one doesn't count."""
 
     class Listener(event.Listener):  # type: ignore[misc]
         notified = False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from islands.core.errors import DivergenceError
-from islands.core.lags import spell_sample
+from islands.core.expressions import Sample
 from islands.core.records import Record
 
 _SETTLING_ROWS = 100
@@ -17,7 +17,10 @@ PlantTerm = tuple[float, tuple[int, ...], tuple[int, ...]]
 
 @dataclass(frozen=True)
 class Plant:
-    """y[k] as a sum of terms, driven by uniform noise u. Noise levels are Gaussian deviations."""
+    """A simulated plant: y[k] as a sum of `terms`, driven by uniform noise u of some `amplitude`.
+
+    A term is (coefficient, lags of u, lags of y). Noise levels are Gaussian deviations. `record(rows, seed)` runs it.
+    """
 
     terms: tuple[PlantTerm, ...]
     amplitude: float = 1.0
@@ -38,7 +41,7 @@ class Plant:
         return f"y[k] = {law}" + (f" + noise of deviation {self.equation_noise:g}" if self.equation_noise else "")
 
     def record(self, rows: int, seed: int) -> Record:
-        """Columns u and y. An input that drives the plant itself unstable is drawn again."""
+        """So many rows of the signals u and y; one seed gives one record. An input that drives the plant itself unstable is drawn again."""
         generator = np.random.default_rng(seed)
         total = rows + _SETTLING_ROWS
         for _ in range(_DRAWS):
@@ -65,7 +68,7 @@ class Plant:
 
 
 def _spell(signal: str, lags: tuple[int, ...]) -> list[str]:
-    samples = {lag: spell_sample(signal, lag) for lag in sorted(lags)}
+    samples = {lag: str(Sample(signal, lag)) for lag in sorted(lags)}
     return [text if lags.count(lag) == 1 else f"{text}^{lags.count(lag)}" for lag, text in samples.items()]
 
 

@@ -15,8 +15,8 @@ _SAME_STEP = 0.01  # the relative difference between sample times that count as 
 class Record:
     """Named signals of one length, sampled at equal steps. NaN marks a gap.
 
-    `source` names the record in messages, which count data rows from 1.
-    `breaks` are the rows, from 0, before which samples are missing.
+    `signals` maps each name to a 1-D array. `sample_time` is the step, if it is known. `source` names the record in
+    messages, which count data rows from 1. `breaks` are the rows, from 0, before which samples are missing.
     """
 
     def __init__(
@@ -42,26 +42,19 @@ class Record:
 
     def stack(self, names: Sequence[str]) -> Floats:
         """A new array of shape (names, rows)."""
-        return np.array([self._signal(name) for name in names]).reshape(len(names), self.rows)
-
-    def after(self, rows: int) -> "Record":
-        """Without its first rows."""
-        if rows <= 0:
-            return self
-        signals = {name: signal[rows:] for name, signal in self.signals.items()}
-        return Record(signals, self.source, self.sample_time, self.breaks[self.breaks > rows] - rows)
+        return np.array([self.signal(name) for name in names]).reshape(len(names), self.rows)
 
     def spans(self, names: Sequence[str]) -> list[tuple[int, int]]:
         """The (start, stop) of each stretch of rows in which these signals have no gap and no break."""
         complete, spans = np.ones(self.rows, bool), list[tuple[int, int]]()
         for name in names:
-            complete &= ~np.isnan(self._signal(name))
+            complete &= ~np.isnan(self.signal(name))
         for start, stop in stretches(complete):
             inner = self.breaks[np.searchsorted(self.breaks, start, "right") : np.searchsorted(self.breaks, stop)]
             spans += pairwise([start, *inner.tolist(), stop])
         return spans
 
-    def _signal(self, name: str) -> Floats:
+    def signal(self, name: str) -> Floats:
         if name not in self.signals:
             raise InputError(f"{self.source} has no column {name!r}; it has {list(self.signals)}")
         return self.signals[name]

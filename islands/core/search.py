@@ -12,8 +12,9 @@ Replacement = Literal["worst", "random"]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Candidate(Generic[Genome]):
-    """One solution. Equal keys mean the same solution, and keys order ties.
+    """One solution of a search: a `key`, its `objectives` and any `genome`.
 
+    Equal keys mean the same solution, and keys order ties.
     The objectives are finite and minimised. The first is the error that a target applies to.
     """
 
@@ -24,7 +25,7 @@ class Candidate(Generic[Genome]):
 
 @dataclass(frozen=True, slots=True)
 class Epoch:
-    """The generations `start + 1` to `stop` of one island. Generation 0 is its first state."""
+    """The generations `start + 1` to `stop` of one `island`, as a search's `advance` is given them. Generation 0 is its first state, and `replace` says whom arrivals displace."""
 
     seed: int
     island: int

@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from islands.core.arrays import Floats, Ints
-from islands.core.compiled import inlined_kernel, kernel
+from islands.core.compiled import compiled, compiled_inline
 
 Stream = NDArray[np.uint64]
 
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 
-@inlined_kernel
+@compiled_inline
 def scramble(bits: np.uint64) -> np.uint64:
     """A one-to-one mix in which every bit affects every other."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -19,13 +19,13 @@ def scramble(bits: np.uint64) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@inlined_kernel
+@compiled_inline
 def absorb(digest: np.uint64, value: int) -> np.uint64:
     """Extend a hash by one integer."""
     return scramble(digest + _GOLDEN_GAMMA + np.uint64(value))
 
 
-@kernel
+@compiled
 def open_stream(seed: int, island: int, generation: int, purpose: int) -> Stream:
     """`purpose` tells apart the streams that one generation needs."""
     stream = np.empty(1, np.uint64)
@@ -33,20 +33,20 @@ def open_stream(seed: int, island: int, generation: int, purpose: int) -> Stream
     return stream
 
 
-@inlined_kernel
+@compiled_inline
 def uniform(stream: Stream) -> float:
     """A number in [0, 1)."""
     stream[0] += _GOLDEN_GAMMA
     return float(scramble(stream[0]) >> np.uint64(11)) * 2.0**-53
 
 
-@inlined_kernel
+@compiled_inline
 def below(stream: Stream, bound: int) -> int:
     """An integer in [0, bound)."""
     return int(uniform(stream) * bound)
 
 
-@inlined_kernel
+@compiled_inline
 def spin(stream: Stream, cumulative: Floats) -> int:
     """Roulette: an index with probability proportional to its step in `cumulative`."""
     mark = uniform(stream) * cumulative[-1]
@@ -58,7 +58,7 @@ def spin(stream: Stream, cumulative: Floats) -> int:
     return low
 
 
-@inlined_kernel
+@compiled_inline
 def draw_to_front(stream: Stream, values: Ints, count: int, drawn: int) -> None:
     """Move a random `drawn` of the first `count` values to the front, in random order."""
     for i in range(drawn):

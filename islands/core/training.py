@@ -23,7 +23,7 @@ class Training:
     """Shape (inputs then outputs, rows): the spans end to end."""
     spans: Ints
     """The (start, stop) of each. No lag reaches from one into another."""
-    simulated: Flags
+    from_prior: Flags
     """Which rows come from the prior, a rough simulator."""
     lag: int = 0
     """How many rows at the start of each span only serve as history."""
@@ -70,7 +70,7 @@ class Training:
     def weights(self) -> Floats:
         """Of each row's squared error: 1 for a measured row, and 0 for one without a history."""
         fitted = self.fitted
-        return np.where(self.simulated, self.prior_worth / max((fitted & self.simulated).sum(), 1), 1.0) * fitted
+        return np.where(self.from_prior, self.prior_worth / max((fitted & self.from_prior).sum(), 1), 1.0) * fitted
 
     @property
     def weight(self) -> int:
@@ -79,9 +79,14 @@ class Training:
 
     @property
     def measured(self) -> "Training":
-        if not self.simulated.any():
+        if not self.from_prior.any():
             return self
-        return self.cut([(start, stop) for start, stop in self.spans if not self.simulated[start]], self.lag)
+        return self.cut([(start, stop) for start, stop in self.spans if not self.from_prior[start]], self.lag)
+
+    @property
+    def records(self) -> list[Record]:
+        """One for each span."""
+        return [Record(dict(zip(self.names, self.signals[:, a:b], strict=True))) for a, b in self.spans]
 
     def rows_with_history(self, lag: int) -> int:
         return int(np.maximum(np.diff(self.spans) - lag, 0).sum())
@@ -94,7 +99,7 @@ class Training:
                     f"too few rows for lags up to {lag}: {rows} of {part.signals.shape[1]} have that much history "
                     f"and a fit needs {least}; give more data, or allow smaller lags"
                 )
-        if self.simulated.any() and self.rows_with_history(lag) == rows:
+        if self.from_prior.any() and self.rows_with_history(lag) == rows:
             raise InputError(f"the prior has too few rows for lags up to {lag}; simulate a longer record")
         training = self.cut([(start, stop) for start, stop in self.spans if stop - start > lag], lag)
         fitted = training.fitted
@@ -114,7 +119,7 @@ class Training:
         Data with a prior stay whole, or the few measured rows might be left out.
         """
         total = self.signals.shape[1]
-        if self.rows <= rows or self.simulated.any():
+        if self.rows <= rows or self.from_prior.any():
             return self
         fitted = np.flatnonzero(self.fitted)
         measured = self.signals[self.names.index(output), fitted]
@@ -132,8 +137,8 @@ class Training:
     def cut(self, spans: Sequence[tuple[int, int]], lag: int) -> "Training":
         """The given stretches of rows as the spans. They may overlap."""
         signals, joined = _join([self.signals[:, start:stop] for start, stop in spans])
-        simulated = np.concatenate([self.simulated[start:stop] for start, stop in spans])
-        return replace(self, signals=signals, spans=joined, simulated=simulated, lag=lag)
+        from_prior = np.concatenate([self.from_prior[start:stop] for start, stop in spans])
+        return replace(self, signals=signals, spans=joined, from_prior=from_prior, lag=lag)
 
 
 def _gapless_pieces(records: Sequence[Record], names: Sequence[str]) -> list[Floats]:

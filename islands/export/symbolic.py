@@ -1,46 +1,36 @@
 """A model as SymPy equations."""
 
+from functools import partial
 from typing import Any
 
 from islands.core.errors import IslandsError
-from islands.core.model import Model
-from islands.kernel.model import KernelEquation, KernelModel
-from islands.narx.equation import Equation, Factor
+from islands.core.expressions import Sample, evaluate
+from islands.families.model import Model
 
 
 def to_sympy(model: Model[Any]) -> list[Any]:
-    """An `Eq` for each output. Signals are real functions of the integer `k`, as in `y(k - 1)`."""
+    """A SymPy `Eq` for each of the model's equations.
+
+    Signals are real functions of the integer `k`, as in `y(k - 1)`.
+    """
     try:
         import sympy
     except ImportError:
         raise IslandsError("this needs SymPy; install the `sympy` extra") from None
 
-    def sample(signal: str, lag: int) -> Any:
-        return sympy.Function(signal, real=True)(sympy.Symbol("k", integer=True) - lag)
+    def sample(node: Sample) -> Any:
+        return sympy.Function(node.signal, real=True)(sympy.Symbol("k", integer=True) - node.lag)
 
-    def factor(each: Factor) -> Any:
-        series = each.series
-        x = sample(series.signal, each.lag) - (sample(series.signal, each.lag + 1) if series.difference else 0)
-        x = x - series.origin if series.origin else x
-        x = x if series.width == 1 else x / series.width
-        shapes = {"abs": sympy.Abs, "sign": sympy.sign, "tanh": sympy.tanh, "plain": sympy.Id} | {
-            "max": lambda x: sympy.Max(x, 0),
-            "min": lambda x: sympy.Min(x, 0),
-            "sqrt": lambda x: sympy.sqrt(sympy.Max(x, 0)),
-        }
-        return shapes[series.shape](x) ** each.power
+    def number(value: float) -> Any:
+        return sympy.Float(value, 17) if value else sympy.Integer(0)
 
-    def terms(equation: Equation) -> Any:
-        return sympy.Add(*(sympy.Mul(sympy.Float(t.coefficient, 17), *map(factor, t.factors)) for t in equation.terms))
-
-    def kernel(equation: KernelEquation) -> Any:
-        """Without the clipping of far points."""
-        origins, metric, centres = equation.placed
-        place = ([sample(each.signal, each.lag) for each in equation.regressors] - origins) @ metric
-        shares = [
-            sympy.exp(-sum((p - c) ** 2 for p, c in zip(place, row, strict=True)), evaluate=False) for row in centres
-        ]
-        return sympy.Add(*(w * share for w, share in zip(equation.weights, shares, strict=True))) / sympy.Add(*shares)
-
-    side: Any = kernel if isinstance(model, KernelModel) else terms
-    return [sympy.Eq(sample(each.output, 0), side(each), evaluate=False) for each in model.equations]
+    # SymPy would spend minutes on trying to simplify a long sum under these.
+    lazy = {"exp": sympy.exp, "max": sympy.Max, "min": sympy.Min}
+    functions = {name: partial(function, evaluate=False) for name, function in lazy.items()}
+    functions |= {name: getattr(sympy, name) for name in ("sign", "sqrt", "tanh", "log", "sin", "cos")} | {
+        "abs": sympy.Abs
+    }
+    return [
+        sympy.Eq(sample(Sample(each.output)), evaluate(each.expression, sample, functions, number), evaluate=False)
+        for each in model.equations
+    ]

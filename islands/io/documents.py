@@ -30,4 +30,5 @@ def validated(kind: type[Value], document: dict[str, Any], source: object) -> Va
         return TypeAdapter(kind).validate_python(document)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{source} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        place = f" at {'.'.join(map(str, first['loc']))}" if first["loc"] else ""
+        raise InputError(f"{source} is damaged{place}: {first['msg'].removeprefix('Value error, ')}") from None

@@ -3,12 +3,12 @@
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
-from islands.core.compiled import inlined_kernel, kernel
+from islands.core.compiled import compiled, compiled_inline
 
 _NO_ROW = -1
 
 
-@inlined_kernel
+@compiled_inline
 def _is_covered(points: Floats, row: int, newest: int, earlier: Ints) -> bool:
     """Whether a member of a front, linked from its newest, is as good as the row in every objective."""
     member = newest
@@ -23,7 +23,7 @@ def _is_covered(points: Floats, row: int, newest: int, earlier: Ints) -> bool:
     return False
 
 
-@kernel
+@compiled
 def _sorted_by(values: Floats, rows: Ints) -> Ints:
     keys = np.empty(len(rows))
     for i in range(len(rows)):
@@ -34,7 +34,7 @@ def _sorted_by(values: Floats, rows: Ints) -> Ints:
     return order
 
 
-@kernel
+@compiled
 def front_ranks(points: Floats) -> Ints:
     """0 for the non-dominated rows, 1 for the next front, and so on. A repeat of a point falls to the next front."""
     count = len(points)
@@ -57,7 +57,7 @@ def front_ranks(points: Floats) -> Ints:
     return ranks
 
 
-@kernel
+@compiled
 def crowding_distances(points: Floats, ranks: Ints) -> Floats:
     """Within each front. Its ends get infinity."""
     count = len(points)
@@ -78,7 +78,7 @@ def crowding_distances(points: Floats, ranks: Ints) -> Floats:
     return distances
 
 
-@kernel
+@compiled
 def best_first(points: Floats) -> Ints:
     ranks = front_ranks(points)
     by_crowding = _sorted_by(-crowding_distances(points, ranks), np.arange(len(points)))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from islands.core.arrays import Floats
-from islands.core.compiled import inlined_kernel, kernel
+from islands.core.compiled import compiled, compiled_inline
 from islands.core.streams import Stream, below, uniform
 
 _CROSSOVER_RATE = 0.9
@@ -13,19 +13,19 @@ _CROSSOVER_INDEX, _MUTATION_INDEX = 15.0, 20.0
 _NEIGHBOURS = 3  # on each side along the front
 
 
-@inlined_kernel
+@compiled_inline
 def _tournament(stream: Stream, count: int) -> int:
     return min(below(stream, count), below(stream, count))
 
 
-@inlined_kernel
+@compiled_inline
 def _spread(draw: float, room: float, gap: float) -> float:
     """Simulated binary crossover: how many half gaps a child lies from the parents' middle, within its bound."""
     draw *= 2 - (1 + 2 * room / gap) ** -(_CROSSOVER_INDEX + 1)
     return float((draw if draw <= 1 else 1 / (2 - draw)) ** (1 / (_CROSSOVER_INDEX + 1)))
 
 
-@inlined_kernel
+@compiled_inline
 def _mutated(gene: float, low: float, high: float, draw: float) -> float:
     """Polynomial mutation."""
     down = draw < 0.5
@@ -35,7 +35,7 @@ def _mutated(gene: float, low: float, high: float, draw: float) -> float:
     return float(gene + (-step if down else step) * (high - low))
 
 
-@kernel
+@compiled
 def vary_genes(parents: Floats, lower: Floats, upper: Floats, stream: Stream) -> Floats:
     """The classic operators, which treat each gene apart."""
     count, genes = parents.shape
@@ -62,7 +62,7 @@ def vary_genes(parents: Floats, lower: Floats, upper: Floats, stream: Stream) ->
     return children[:count]
 
 
-@kernel
+@compiled
 def vary_vectors(parents: Floats, errors: Floats, lower: Floats, upper: Floats, stream: Stream) -> Floats:
     """Whole-vector moves, which suit coupled genes: along the difference of two neighbours in the first objective.
 

@@ -1,34 +1,30 @@
 """The figures of a fit that show its search and its data."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from matplotlib.axes import Axes
 
+from islands.analysis.correlations import ResidualTests
 from islands.core.arrays import Floats
-from islands.diagnostics.correlations import ResidualTests
+from islands.families.family import FrontLayout
 from islands.report.figures import GREY, Picture, colour, drawn, evenly, scale_for
 
 _SHOWN_ROWS = 1000
 _MOST_ISLANDS, _MOST_POINTS, _MOST_TESTS = 32, 300, 8
 
 
-def front_figure(front: list[dict[str, Any]]) -> Picture:
-    narx = "complexity" in front[0]
-    x, y = ("complexity", "held_out_rmse") if narx else ("simulated_error", "measured_error")
-
+def front_figure(front: Sequence[Mapping[str, Any]], layout: FrontLayout) -> Picture:
     def draw(axes: Axes) -> None:
-        points = np.array([(row[x], row[y]) for row in front])
+        points = np.array([(row[layout.cost], row[layout.error]) for row in front])
         axes.plot(*points.T, ".-", color=colour(0))
         axes.plot(*points[[row["chosen"] for row in front]].T, "o", color=colour(1), markersize=10, fillstyle="none")
         axes.set_yscale(scale_for(points[:, 1]))
 
-    labels = (
-        ("complexity", "held-out free-run RMSE") if narx else ("error on the prior", "error on the measured samples")
-    )
-    return Picture(drawn(draw, *labels), "The front. The ring marks the chosen member.")
+    return Picture(drawn(draw, *layout.labels), "The front. The ring marks the chosen member.")
 
 
 def run_figure(label: str, output: str, measured: Floats, simulated: Floats, band: float | None) -> Picture:

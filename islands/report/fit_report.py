@@ -7,15 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from islands.analysis.band import free_run_band
+from islands.analysis.contributions import Contribution, contributions
+from islands.analysis.correlations import ResidualTests, residual_tests
 from islands.core.errors import ExtrapolationWarning, IslandsError
-from islands.core.model import Model
 from islands.core.records import Record
-from islands.diagnostics.band import free_run_band
-from islands.diagnostics.contributions import Contribution, contributions
-from islands.diagnostics.correlations import ResidualTests, residual_tests
-from islands.estimators.job import Job
-from islands.estimators.job_file import Description, read_description, read_job
-from islands.estimators.model_file import load_model
+from islands.families.model import Model
+from islands.families.model_file import load_model
+from islands.families.registry import family_named
 from islands.io.names import (
     DATA_FILE,
     FRONT_FILE,
@@ -23,7 +22,9 @@ from islands.io.names import (
     MIGRATIONS_FILE,
 )
 from islands.io.run_folder import read_parquet
-from islands.narx.model import NarxModel
+from islands.jobs.front_table import Row, by_front
+from islands.jobs.job import Job
+from islands.jobs.job_file import Description, read_description, read_job
 from islands.report import fit_figures
 from islands.report.figures import Picture
 from islands.report.page import write_page
@@ -65,11 +66,12 @@ class _Report:
             self._warnings += dict.fromkeys(map(str, failures))
             bands = self._unless_impossible("band", lambda: free_run_band(model, job.records))
             tests = self._unless_impossible("residual tests", lambda: residual_tests(model, job.tests or job.records))
-            if isinstance(model, NarxModel):
-                steps = None if job.settings.refine else 1
+            if all(equation.summands for equation in model.equations):
+                steps = job.settings.fitted_steps
                 terms = self._unless_impossible("table of terms", lambda: contributions(model, job.records, steps))
             runs = list(self._free_runs(job))
         responses = Responses(model)
+        fronts = by_front(read_parquet(self._folder / FRONT_FILE).drop_columns("model").to_pylist())
         outputs = [
             {
                 "name": name,
@@ -78,9 +80,7 @@ class _Report:
                     for label, r, y in runs
                 ],
                 "tests": _test_section(tests[name]) if name in tests else None,
-                "terms": _term_rows(terms.get(name, [])),
                 "responses": list(responses.pictures(name)),
-                **self._search_section(name),
             }
             for name in model.outputs
         ]
@@ -90,6 +90,8 @@ class _Report:
             "errors": errors,
             "tested_on": "test" if job and job.tests else "training",
             "outputs": outputs,
+            "terms": {name: _term_rows(each) for name, each in terms.items()},
+            "fronts": [self._search_section(name, members) for name, members in fronts.items()],
             "records": description.records,
             "settings": [
                 ["setting", "value"],
@@ -113,21 +115,21 @@ class _Report:
                 if simulated := self._unless_impossible("figure", lambda r=record: self._model.predict(r, None)):  # type: ignore[misc]
                     yield f"the {role} record {record.source}", record, simulated
 
-    def _search_section(self, output: str) -> dict[str, Any]:
-        front, history, migrations = (
-            read_parquet(self._folder / name, output=output) for name in (FRONT_FILE, HISTORY_FILE, MIGRATIONS_FILE)
+    def _search_section(self, name: str, members: list[Row]) -> dict[str, Any]:
+        layout = family_named(self._model.method).front
+        history, migrations = (
+            read_parquet(self._folder / file, output=name) for file in (HISTORY_FILE, MIGRATIONS_FILE)
         )
-        members = front.drop_columns("model").to_pylist()
-        pictures: list[Picture] = [fit_figures.front_figure(members)] if len(members) > 1 else []
+        pictures: list[Picture] = [fit_figures.front_figure(members, layout)] if len(members) > 1 else []
         pictures += [fit_figures.convergence_figure(history)] if history.num_rows else []
         pictures += [fit_figures.migration_figure(migrations)] if migrations.num_rows else []
         story = "The front was solved for, without a search."
-        if search := self._description.searches.get(output):
+        if search := self._description.searches.get(name):
             cause = _STOPS.get(search.stopped_by, "a signal")
             story = f"The search ran {search.generations:,} generations, and was ended by {cause}."
             story += " No elites migrated." * (not migrations.num_rows)
         chosen = [member["chosen"] for member in members].index(True)
-        return {"story": story, "front": front_rows(members), "chosen": chosen, "search": pictures}
+        return {"name": name, "story": story, "rows": front_rows(members, layout), "chosen": chosen, "search": pictures}
 
 
 def _test_section(result: ResidualTests) -> dict[str, Any]:
@@ -144,7 +146,5 @@ def _term_rows(terms: list[Contribution]) -> list[list[str]]:
     rows = [["term", "coefficient", "standard error", "contribution"]]
     for each in terms:
         error = "unknown" if math.isnan(each.standard_error) else f"{each.standard_error:.2g}"
-        rows.append(
-            [each.term.name, f"{each.term.coefficient:.6g}", error, f"{each.share:.1%}" if each.term.factors else "-"]
-        )
+        rows.append([each.term.name, f"{each.term.coefficient:.6g}", error, f"{each.share:.1%}" if each.share else "-"])
     return rows

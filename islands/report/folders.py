@@ -8,7 +8,7 @@ from islands.study.results import load_study
 
 
 def write_report(folder: str | PathLike[str]) -> Path:
-    """Build report.html from the files of a fit or of a study, and return its path."""
+    """Build report.html in the folder of a fit or of a study, from the files there, and return its path."""
     # Imported here, since a fit needn't wait for the statistics library.
     if Path(folder, STUDY_FILE).exists():
         from islands.report.study_report import write_study_report

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from islands.analysis.equilibria import equilibria, resting_point
 from islands.core.arrays import Floats
 from islands.core.errors import DivergenceError, ExtrapolationWarning
-from islands.core.model import Model
 from islands.core.records import Record
-from islands.dynamics.equilibria import equilibria, resting_outputs
+from islands.families.model import Model
 from islands.report.figures import Picture, colour, drawn
 
 _STEP = 0.25  # of an input's range
@@ -25,11 +25,11 @@ class Responses:
 
     def __init__(self, model: Model[Any]) -> None:
         self._model, self._varied = model, model.read_inputs[:_MOST_INPUTS]
-        self._middle = {name: model.middles[name] for name in model.inputs}
+        self._middle = dict(zip(model.inputs, model.middles.tolist(), strict=False))
         self._legend = [(name, colour(number)) for number, name in enumerate(self._varied)]
         self._steps: dict[tuple[int, int], Floats] = {}
         if self._varied:
-            rest = resting_outputs(model, np.array(list(self._middle.values())), quietly=True)
+            rest = resting_point(model, np.array(list(self._middle.values())), quietly=True)
             for number, name in enumerate(self._varied):
                 for sign in (1, -1):
                     with suppress(DivergenceError):
@@ -50,12 +50,11 @@ class Responses:
             yield self._static_figure(output)
 
     def _run(self, rest: Floats, name: str, sign: int) -> Floats:
-        model, lag = self._model, self._model.largest_lag
-        levels = self._middle | dict(zip(model.outputs, rest, strict=True))
-        signals = {each: np.full(lag + _LONGEST, level) for each, level in levels.items()}
-        signals[name][lag:] += sign * _STEP * np.ptp(model.ranges[name])
+        model = self._model
+        inputs = {each: np.full(_LONGEST, level) for each, level in self._middle.items()}
+        inputs[name] += sign * _STEP * np.ptp(model.ranges[name])
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-            return np.array(list(model.simulate(Record(signals)).values()))[:, lag:]
+            return np.array(list(model.simulate_from(rest, Record(inputs)).values()))
 
     def _step_figure(self, output: str) -> Picture:
         curves = {key: changes[self._model.outputs.index(output)] for key, changes in self._steps.items()}

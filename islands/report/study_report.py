@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from matplotlib.axes import Axes
 
 from islands.core.arrays import Floats
+from islands.families.registry import family_named
 from islands.report.figures import Picture, colour, drawn, evenly, scale_for, short
 from islands.report.page import write_page
 from islands.report.study_tables import failures, heading, outline, summary_rows, verdicts, write_tables
@@ -140,13 +141,10 @@ def _attainment(output: str, surfaces: dict[str, list[Floats]], method: str, col
                     color=colours[name],
                 )
         axes.set_yscale("log")
-        axes.locator_params(axis="x", integer=method == "narx")
+        costs = np.concatenate([points[:, 0] for each in surfaces.values() for points in each])
+        axes.locator_params(axis="x", integer=bool((costs % 1 == 0).all()))
 
-    labels = (
-        ("terms", "training free-run RMSE")
-        if method == "narx"
-        else ("RMSE on the prior", "RMSE on the measured samples")
-    )
+    labels = family_named(method).front.study_labels
     caption = f"Attainment for {output}: half of the runs reach the solid line, and 25% and 75% the dotted ones."
     return Picture(drawn(draw, *labels), caption, [(name, colours[name]) for name in surfaces])
 

@@ -1,24 +1,21 @@
 """A fit as rows and lines of text, for the terminal and the report."""
 
+import io
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
 from islands.core.errors import DivergenceError, IslandsError
-from islands.core.model import Model
 from islands.core.records import Record
-from islands.estimators.job import Job
-from islands.export.plain import DIGITS
-from islands.narx.model import NarxModel
+from islands.families.family import FrontLayout
+from islands.families.model import Model
+from islands.jobs.job import Job
 
 _LINE_WIDTH = 100
-_FRONT_HEADINGS = {"member": "member", "terms": "terms", "complexity": "complexity"} | {
-    "one_step_rmse": "one-step",
-    "free_run_rmse": "free run",
-    "held_out_rmse": "held out",
-    "measured_error": "measured",
-    "simulated_error": "simulated",
-}
 
 Groups = list[tuple[str, list[Record]]]
 """Records to score on, each group with its label."""
@@ -26,24 +23,25 @@ Groups = list[tuple[str, list[Record]]]
 
 def table(rows: Sequence[Sequence[str]], text_columns: int = 0) -> str:
     """The first `text_columns` are aligned left, and the rest right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    aligns = ["<"] * text_columns + [">"] * (len(widths) - text_columns)
-    return "\n".join(
-        "  " + "  ".join(f"{cell:{a}{w}}" for cell, a, w in zip(row, aligns, widths, strict=True)).rstrip()
-        for row in rows
-    )
+    grid = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    for column in range(len(rows[0])):
+        grid.add_column(justify="left" if column < text_columns else "right", no_wrap=True)
+    for row in rows:
+        grid.add_row(*map(Text, row))
+    # As wide as it takes, and without colours, since the result may go to a file.
+    Console(file=(text := io.StringIO()), width=10**6, color_system=None, force_jupyter=False).print(grid)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def front_rows(members: Sequence[Mapping[str, Any]]) -> list[list[str]]:
-    """From one output's rows of the front table. Without a prior, there is no simulated error."""
-    keys = [key for key in _FRONT_HEADINGS if key in members[0]]
-    keys = [key for key in keys if key != "simulated_error" or any(member[key] for member in members)]
+def front_rows(members: Sequence[Mapping[str, Any]], layout: FrontLayout) -> list[list[str]]:
+    """From one front's rows of the front table. A cost that is zero throughout is left out."""
+    keys = [key for key in layout.headings if key != layout.cost or any(member[key] for member in members)]
 
-    def cell(key: str, value: float) -> str:
-        return f"{value:.2f}" if key == "complexity" else f"{value:.4g}" if math.isfinite(value) else "diverges"
+    def cell(value: float) -> str:
+        return str(value) if isinstance(value, int) else f"{value:.4g}" if math.isfinite(value) else "diverges"
 
-    rows = [["chosen" * member["chosen"], *(cell(key, member[key]) for key in keys)] for member in members]
-    return [["", *(_FRONT_HEADINGS[key] for key in keys)], *rows]
+    rows = [["chosen" * member["chosen"], *(cell(member[key]) for key in ("member", *keys))] for member in members]
+    return [["", "member", *(layout.headings[key] for key in keys)], *rows]
 
 
 def groups_of(job: Job) -> Groups:
@@ -70,13 +68,7 @@ def error_rows(models: Mapping[str, Model[Any]], groups: Groups) -> tuple[list[l
 
 def equation_parts(model: Model[Any]) -> list[list[str]]:
     """Each equation, rounded, in the pieces between which a line may break."""
-    if not isinstance(model, NarxModel):
-        return [[str(equation)] for equation in model.equations]
-    extents = model.output_extents
-    return [
-        [f"{each.output}[k] =", *each.summands(DIGITS, extent)]
-        for each, extent in zip(model.equations, extents, strict=True)
-    ]
+    return [each.pieces(model.extents[model.all_signals.index(each.output)]) for each in model.equations]
 
 
 def equations_text(model: Model[Any]) -> str:

@@ -25,7 +25,7 @@ from islands.runner.migration import MigrationRow
 from islands.runner.settings import Placement
 from islands.runner.tasks import Outcome, unpacked
 
-FORMAT, VERSION = "islands-checkpoint", 1
+FORMAT, VERSION = "islands-checkpoint", 2
 PATTERN = "*.checkpoint"
 LEAST_PAUSE_SECONDS = 2.0
 _PAUSE_FACTOR = 60  # times the last save's duration, which bounds the cost however large the run is
@@ -109,11 +109,11 @@ class Keeper:
         }
 
     def _check(self, document: dict[str, Any], path: Path) -> None:
-        if (document.get("format"), document.get("version")) != (FORMAT, VERSION):
+        if document.get("format") != FORMAT or document.get("version") not in range(1, VERSION + 1):
             raise UnknownFormatError(path)
         identity, limit = self._identity(), self._host.settings.generation_limit
         for name, then in document["settings"].items():
-            if (now := identity["settings"].get(name)) != then:
+            if (now := identity["settings"].get(name, then)) != then:
                 raise InputError(f"{path} was saved with {name} = {then!r}, not {now!r}; undo that, or start a new run")
         if (document["data"], document["pickled"]) != (identity["data"], identity["pickled"]):
             raise InputError(f"{path} was saved with other data or another search; undo that, or start a new run")
@@ -141,7 +141,8 @@ class Keeper:
 
     def _ledger(self, document: dict[str, Any]) -> Ledger:
         settings, generation = self._host.settings, document["generation"]
-        states, genomes = decode(document["states_and_genomes"], self._types)
+        renamed = getattr(self._host.search, "renamed_fields", {})
+        states, genomes = decode(document["states_and_genomes"], self._types, renamed)
         archive: Archive[Any] = Archive(settings.archive_size)
         archive.candidates = tuple(Candidate(k, o, g) for (k, o), g in zip(document["archive"], genomes, strict=True))
         archive.milestones = document["milestones"] and np.array(document["milestones"])

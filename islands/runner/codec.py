@@ -31,7 +31,8 @@ def encode(value: Any, types: Mapping[str, type] | None) -> bytes:
     return bytes(msgpack.packb(value, default=plain, strict_types=True))
 
 
-def decode(data: bytes, types: Mapping[str, type] | None) -> Any:
+def decode(data: bytes, types: Mapping[str, type] | None, renamed: Mapping[str, str]) -> Any:
+    """`renamed` gives today's name for each field that had another when it was stored."""
     if types is None:
         return pickle.loads(data)
 
@@ -39,6 +40,8 @@ def decode(data: bytes, types: Mapping[str, type] | None) -> Any:
         name = fields.pop(_TAG)
         if name == "array":
             return np.frombuffer(fields["data"], fields["dtype"]).reshape(fields["shape"]).copy()
-        return tuple(fields["items"]) if name == "tuple" else types[name](**fields)
+        if name == "tuple":
+            return tuple(fields["items"])
+        return types[name](**{renamed.get(field, field): value for field, value in fields.items()})
 
     return msgpack.unpackb(data, object_hook=rebuilt)

@@ -40,7 +40,7 @@ class Placement(Settings):
 
 
 class RunSettings(Placement):
-    """The settings that every search shares."""
+    """The settings that every search shares, by the names of the flags. A mistake raises `InputError`."""
 
     seed: int = Field(default=0, ge=0, le=2**63 - 1)
     """One seed gives one result, on any number of workers."""

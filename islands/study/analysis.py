@@ -73,7 +73,10 @@ class Findings:
 
 
 def analyse(result: StudyResult, measures: Sequence[str] | None = None) -> Findings:
-    """By the study's own measures, unless others are given."""
+    """The statistics of a study's results: `summaries` of each setting, `comparisons` of pairs, and `ranks`.
+
+    They are by the study's own measures, unless others are named.
+    """
     require_known(measures or (), MEASURES, "measure")
     findings = Findings([], [], [], set())
     for measure in measures or result.measures:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from islands.estimators.job import Job
-from islands.estimators.settings import FitSettings
-from islands.kernel.searches import PAPER_RIDGES
-from islands.runner.settings import Placement
+from islands.families.settings import FitSettings
+from islands.jobs.job import Job
 from islands.study.problems import Problem
 
 
 class Run(NamedTuple):
+    """One run of a study: the names of its `problem` and its `setting`, and its `repeat`, counted from 0."""
+
     problem: str
     setting: str
     repeat: int
@@ -43,29 +43,11 @@ class Study:
         job = self.problems[run.problem].job(run.repeat, _seed("data", self.seed, run.problem, run.repeat))
         return replace(job, settings=settings)
 
-    def key(self, run: Run) -> str:
-        """A hash of all that decides the run's result. Defaults count too, since a release may change them."""
-        settings = self.cells[run.problem, run.setting].model_dump(exclude=set(Placement.model_fields))
-        return _hash(self.search_seed(run), settings, self.problems[run.problem].identity(run.repeat))[:32]
 
-
-def evaluations_per_generation(settings: FitSettings) -> int:
-    """The candidates that are bred. Refinement's free-run fits are not counted."""
-    trials = len(PAPER_RIDGES) if settings.tuning == "paper" else 0
-    return (settings.islands + trials) * settings.population
-
-
-def objective_of(settings: FitSettings) -> str:
-    """The error that the search minimises, to which a target applies."""
-    if settings.method == "kernel":
-        return f"{'penalised ' * (settings.tuning == 'evidence')}{settings.loss} error on the measured samples"
-    return "held-out free-run RMSE" if settings.refine else "one-step RMSE"
-
-
-def _hash(*parts: object) -> str:
+def hash_of(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 def _seed(*parts: object) -> int:
     """Of 48 bits, which a spreadsheet shows exactly."""
-    return int(_hash(*parts)[:12], 16)
+    return int(hash_of(*parts)[:12], 16)

@@ -6,14 +6,17 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from islands.core.errors import InputError, UnknownFormatError
 from islands.io.names import (
     JOURNAL_FILE,
 )
+from islands.study.design import Study
+from islands.study.keys import Keys, defaults_in, version_1_settings
 from islands.study.trial import RunFigures
 
-VERSION = 1
+VERSION = 2
 
 
 class Journal:
@@ -21,6 +24,14 @@ class Journal:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+
+    def keys_for(self, study: Study) -> Keys:
+        """The journal learns the default of any setting that it meets for the first time."""
+        with self._connection:
+            _note_defaults(self._connection, defaults_in(study), always=False)
+        rows = self._connection.execute("SELECT name, value, always FROM defaults").fetchall()
+        defaults = {name: json.loads(value) for name, value, _ in rows}
+        return Keys(defaults, {name: defaults[name] for name, _, always in rows if always})
 
     def settled(self) -> set[str]:
         """The keys of runs that would end the same way again."""
@@ -39,6 +50,21 @@ class Journal:
         return RunFigures(**json.loads(zlib.decompress(row[0]))) if row else None
 
 
+def _note_defaults(connection: sqlite3.Connection, defaults: dict[str, Any], always: bool) -> None:
+    rows = ((name, json.dumps(value), always) for name, value in defaults.items())
+    connection.executemany("INSERT OR IGNORE INTO defaults VALUES (?, ?, ?)", rows)
+
+
+def _bring_up_to_date(connection: sqlite3.Connection, version: int) -> None:
+    """Each step may be repeated, and the version is set last, so a kill in between does no harm."""
+    connection.execute("CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, settled, versions, trial)")
+    connection.execute("CREATE TABLE IF NOT EXISTS defaults (name TEXT PRIMARY KEY, value, always)")
+    if version == 1:
+        with connection:
+            _note_defaults(connection, version_1_settings(), always=True)
+    connection.execute(f"PRAGMA user_version = {VERSION}")
+
+
 @contextmanager
 def open_journal(folder: Path) -> Iterator[Journal]:
     path = folder / JOURNAL_FILE
@@ -47,10 +73,9 @@ def open_journal(folder: Path) -> Iterator[Journal]:
             # With an exclusive lock, the write-ahead log needs no shared memory and so works on a network disk.
             for pragma in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = NORMAL"):
                 connection.execute(f"PRAGMA {pragma}")
-            if connection.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+            if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
                 raise UnknownFormatError(path)
-            connection.execute(f"PRAGMA user_version = {VERSION}")
-            connection.execute("CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, settled, versions, trial)")
+            _bring_up_to_date(connection, version)
             yield Journal(connection)
     except (sqlite3.Error, zlib.error) as error:
         cure = (

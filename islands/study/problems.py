@@ -10,8 +10,8 @@ from islands.core.errors import InputError
 from islands.core.plants import PLANTS, Plant
 from islands.core.records import Record
 from islands.core.settings import Settings
-from islands.estimators.job import Job, digest
 from islands.io.tables import read_record
+from islands.jobs.job import Job, digest
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 _Rows = Annotated[int, Field(ge=4, le=1_000_000)]

@@ -14,20 +14,21 @@ import pyarrow as pa
 
 from islands.core.arrays import Floats
 from islands.core.errors import InputError
-from islands.core.model import Model
-from islands.estimators.model_file import model_from_json
+from islands.families.model import Model
+from islands.families.model_file import model_from_json
 from islands.io.documents import read_document
 from islands.io.names import (
     STUDY_FILE,
 )
 from islands.io.run_folder import RunFolder, read_parquet
-from islands.study.design import Run, Study, evaluations_per_generation, objective_of
+from islands.study.design import Run, Study
 from islands.study.journal import Journal
 from islands.study.measures import RUN_COLUMNS
 from islands.study.trial import RunFigures
 
 FORMAT, VERSION = "islands-study", 1
 _REFERENCE = 1.1  # where the problem's fronts together span 0 to 1
+_LEAST_ERROR = 1e-300  # an exact fit has no logarithm
 
 Row = dict[str, Any]
 _RUN = {"problem": str, "setting": str, "repeat": int}
@@ -61,6 +62,10 @@ class StudyResult:
 
 
 def load_study(folder: str | PathLike[str]) -> StudyResult:
+    """The results in a study's folder.
+
+    They have `runs` as a list of dicts, `table(name)`, and `model(problem, setting, repeat)`.
+    """
     path = Path(folder)
     document = read_document(path / STUDY_FILE, FORMAT, VERSION, "give the folder of a finished study")
     runs = read_parquet(path / "runs.parquet").to_pylist()
@@ -74,7 +79,8 @@ def load_study(folder: str | PathLike[str]) -> StudyResult:
 
 def write_results(study: Study, journal: Journal, folder: RunFolder) -> None:
     """One run at a time is in memory, however many there are."""
-    keys = {run: study.key(run) for run in study.runs()}
+    filing = journal.keys_for(study)
+    keys = {run: filing.of(study, run) for run in study.runs()}
 
     def trials() -> Iterator[tuple[Run, RunFigures]]:
         return ((run, trial) for run, key in keys.items() if (trial := journal.get(key)))
@@ -101,7 +107,7 @@ def _row(study: Study, run: Run, trial: RunFigures, scales: "_Scales") -> Row:
     settings = study.cells[run.problem, run.setting]
     given = {
         "method": settings.method,
-        "objective": objective_of(settings),
+        "objective": settings.objective,
         "migration_interval": settings.migration_interval,
     }
     found = {"seed": study.search_seed(run), "hypervolume": scales.hypervolume(run, trial), **trial.figures}
@@ -112,7 +118,7 @@ def _details(name: str, study: Study, run: Run, trial: RunFigures) -> list[tuple
     if name == "fronts":
         return [(output, *point) for output, points in trial.fronts.items() for point in points]
     if name == "convergence":
-        each = evaluations_per_generation(study.cells[run.problem, run.setting])
+        each = study.cells[run.problem, run.setting].evaluations_per_generation
         return [(output, g, each * (g + 1), error) for output, curve in trial.curves.items() for g, error in curve]
     return list(trial.terms) if name == "terms" else [(trial.model,)] if trial.model else []
 
@@ -138,9 +144,10 @@ class _Scales:
         return math.fsum(volumes) / (len(trial.fronts) * _REFERENCE**2) if trial.fronts else None
 
     def _fronts(self, run: Run, trial: RunFigures) -> Iterator[tuple[tuple[str, str, str], Floats]]:
-        method = self._study.cells[run.problem, run.setting].method
+        family = self._study.cells[run.problem, run.setting].family
         for output, front in trial.fronts.items():
             if front:
-                # A NARX front's errors span orders of magnitude.
-                points = np.array([(math.log(error) if method == "narx" else error, cost) for error, cost in front])
-                yield (run.problem, output, method), points
+                points = np.array(front)
+                if family.front.logarithmic:
+                    points[:, 0] = np.log(np.maximum(points[:, 0], _LEAST_ERROR))
+                yield (run.problem, output, family.name), points

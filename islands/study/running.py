@@ -7,11 +7,11 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 
-from islands.estimators.job_file import library_versions
-from islands.estimators.runs import backend_for
-from islands.estimators.work import kernel_work, narx_work
+from islands.fitting.work import STUDY_RUN_WORK
 from islands.io.names import JOURNAL_FILE
 from islands.io.run_folder import claim_run_folder
+from islands.jobs.job_file import library_versions
+from islands.jobs.searches import backend_for
 from islands.runner.settings import PATIENCE_SECONDS, Placement
 from islands.runner.tasks import Backend, Task
 from islands.study.design import Run, Study
@@ -23,7 +23,6 @@ OnProgress = Callable[[int, int], None]
 """Is told how many of the missing runs are done, and how many were missing."""
 
 _IN_FLIGHT = 32  # for each worker; enough for short runs to share a call
-_RUN_WORK = 3e7  # of any run's set-up and final choice
 
 _log = logging.getLogger(__name__)
 
@@ -37,13 +36,16 @@ def run_study(
     only: Iterable[Run] | None = None,
     on_progress: OnProgress = lambda done, missing: None,
 ) -> StudyResult:
-    """In a new folder, or in one that holds a study. `only` limits the runs that are carried out now."""
+    """Carry out the runs of a study that the folder `out` lacks, and return the results as `load_study` does.
+
+    `workers`, `address` and `patience` say where they run. `only` limits the runs that are carried out now.
+    `on_progress` is told how many of the missing runs are done, and how many were missing.
+    """
     path, placement = Path(out), Placement(workers=workers, address=address, patience=patience)
     with claim_run_folder(path, lambda entry: (path / JOURNAL_FILE).exists()) as folder, open_journal(path) as journal:
-        settled, versions = journal.settled(), json.dumps(library_versions())
-        missing = {
-            key: run for run in (study.runs() if only is None else only) if (key := study.key(run)) not in settled
-        }
+        keys, settled, versions = journal.keys_for(study), journal.settled(), json.dumps(library_versions())
+        wanted = study.runs() if only is None else only
+        missing = {key: run for run in wanted if (key := keys.of(study, run)) not in settled}
         if journal.versions() - {versions}:
             _log.warning("some runs in %s had other library versions, and may not repeat with these", path)
         if missing:
@@ -57,7 +59,7 @@ def run_study(
 
 def _work(study: Study, run: Run) -> float:
     settings, rows = study.cells[run.problem, run.setting], study.problems[run.problem].rows
-    return _RUN_WORK + (narx_work(settings, rows) if settings.method == "narx" else kernel_work(settings, rows**2))
+    return STUDY_RUN_WORK + settings.family.work(settings, rows)
 
 
 def _run_all(
@@ -68,7 +70,7 @@ def _run_all(
     versions: str,
     on_progress: OnProgress,
 ) -> None:
-    backend.begin(Trials(study), len(runs))
+    backend.begin(Trials(study, {each.method: each.family for each in study.cells.values()}), len(runs))
     tasks, submitted, done = (Task((place,), run) for place, (_, run) in enumerate(runs)), 0, 0
     while done < len(runs):
         more = list(islice(tasks, max(_IN_FLIGHT * (backend.workers + 1) - submitted + done, 0)))

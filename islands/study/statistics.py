@@ -34,7 +34,10 @@ class PairedTest(NamedTuple):
 
 
 def median_estimate(values: ArrayLike) -> Estimate:
-    """By a seeded percentile bootstrap. A single value says nothing of its spread."""
+    """The median of some numbers as `value`, with the `low` and `high` ends of its 95% interval.
+
+    The interval is a seeded percentile bootstrap. A single value says nothing of its spread.
+    """
     finite = np.clip(np.asarray(values, np.float64), -_HUGE, _HUGE)
     low, high = -_HUGE, _HUGE
     if len(finite) > 1:
@@ -52,8 +55,9 @@ def rate_estimate(successes: int, count: int) -> Estimate:
 
 
 def paired_test(first: ArrayLike, second: ArrayLike, ratios: bool = False) -> PairedTest:
-    """Wilcoxon's signed ranks, two-sided, of the differences or their logarithms.
+    """Compare two lists of numbers pair by pair, and return `wins`, `losses`, `effect` and the p-value `p`.
 
+    It is Wilcoxon's two-sided signed-rank test, of the differences or, with `ratios`, of the logarithms' differences.
     Where all differences have one size, as with successes, that is the sign test, and is computed exactly.
     """
     a, b = (np.asarray(values, np.float64) for values in (first, second))

@@ -12,10 +12,10 @@ from pydantic import Field
 
 from islands.core.errors import InputError
 from islands.core.settings import Settings, require_known, with_underscores
-from islands.estimators.settings import FitSettings
+from islands.families.settings import FitSettings
 from islands.io.toml_file import read_toml
 from islands.runner.settings import Placement
-from islands.study.design import Study, evaluations_per_generation
+from islands.study.design import Study
 from islands.study.measures import MEASURES
 from islands.study.problems import FileProblem, FileTable, Names, PlantProblem, PlantTable, Problem
 
@@ -40,7 +40,10 @@ class _File(Settings):
 
 
 def read_study(path: str | PathLike[str], data: str | PathLike[str] | None = None) -> Study:
-    """Data files are looked for in `data`, or else beside the study file."""
+    """The study in a TOML file, for `run_study`. Its `runs()` lists the runs, and `job(run)` gives one as a `Job`.
+
+    Data files are looked for in the folder `data`, or else beside the study file. A mistake raises `InputError`.
+    """
     path = Path(path)
     document = read_toml(path)
     with _within(str(path)):
@@ -58,8 +61,8 @@ def read_study(path: str | PathLike[str], data: str | PathLike[str] | None = Non
             with _within(f"setting {name!r} on problem {problem!r}"):
                 cells[problem, name] = _fit_settings(file, file.common, table.settings, values)
                 has_prior = table.prior_rows if isinstance(table, PlantTable) else table.prior
-                if not has_prior and (cells[problem, name].tuning == "paper" or cells[problem, name].prior_worth):
-                    raise InputError("the paper's tuning and prior_worth need a prior; give the problem one")
+                if not has_prior and cells[problem, name].needs_prior:
+                    raise InputError("these settings need a prior; give the problem one")
         folder = path.parent if data is None else Path(data)
         problems = {name: _problem(name, table, folder, file.repeats) for name, table in tables.items()}
     measures = tuple(dict.fromkeys(file.compare)) or _usual_measures(list(tables.values()))
@@ -104,7 +107,7 @@ def _fit_settings(file: _File, *layers: Table) -> FitSettings:
     if own := values.keys() & {"generations", "max_generations"}:
         raise InputError(f"{min(own)} clashes with the study's budget; give only one")
     if file.evaluations:
-        each = evaluations_per_generation(settings)
+        each = settings.evaluations_per_generation
         if (generations := file.evaluations // each - 1) < 1:
             raise InputError(f"its start and one generation take {2 * each} evaluations; raise the budget")
     return FitSettings(**values, generations=generations)

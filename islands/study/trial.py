@@ -5,22 +5,22 @@ import statistics
 import time
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from islands.core.errors import DivergenceError, ExtrapolationWarning, IslandsError
-from islands.core.model import Model
+from islands.core.errors import ExtrapolationWarning, IslandsError
 from islands.core.pareto import nondominated, thin
 from islands.core.records import Record
-from islands.estimators.job import Fit, Job
-from islands.estimators.kernel_fit import KernelFit, KernelOutputFit
-from islands.estimators.model_file import model_to_json
-from islands.estimators.narx_fit import NarxFit, OutputFit
+from islands.families.family import Family
+from islands.families.fit import Fit, GroupFit, errors_of
+from islands.families.model import Model
+from islands.families.model_file import model_to_json
+from islands.families.registry import register_family
+from islands.jobs.job import Job
 from islands.runner.loop import Progress
-from islands.study.design import Run, Study, evaluations_per_generation
+from islands.study.design import Run, Study
 from islands.study.problems import PlantProblem, Problem
 
 _FRONT_POINTS = 100
@@ -47,8 +47,12 @@ class Trials:
     """The service that runs a study."""
 
     study: Study
+    families: dict[str, Family]
+    """Those that it uses. A worker has not seen the calls that registered them."""
 
     def run(self, run: Run, memory: None) -> tuple[RunFigures, None]:
+        for family in self.families.values():
+            register_family(family)
         try:
             with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
                 return _trial(self.study.problems[run.problem], self.study.job(run)), None
@@ -70,16 +74,16 @@ def _trial(problem: Problem, job: Job) -> RunFigures:
     began = time.perf_counter()
     fit = job.fit(follow)
     figures = {"fit_seconds": time.perf_counter() - began} | _errors(fit, job, problem.table.start)
-    figures |= _progress(list(curves.values()), evaluations_per_generation(job.settings), problem.table.target)
-    if isinstance(fit, NarxFit):
-        terms = [(each.output, term.name) for each in fit.model.equations for term in each.terms]
-        figures |= {"size": len(terms), "factors": sum(len(each.factors) for each in fit.model.equations)}
-        if isinstance(problem, PlantProblem):
-            figures["exact"] = {name for _, name in terms} == problem.plant.coefficients.keys()
-    else:
-        terms = [(each.output, str(regressor)) for each in fit.model.equations for regressor in each.regressors]
-        figures |= {"size": sum(len(each.centres) for each in fit.model.equations), "factors": len(terms)}
-    fronts = {output: _front(result) for output, result in fit.outputs.items()}
+    figures |= _progress(list(curves.values()), job.settings.evaluations_per_generation, problem.table.target)
+    sizes = {equation.output: equation.size for equation in fit.model.equations}
+    terms = [(output, part) for output, size in sizes.items() for part in size.parts]
+    figures |= {
+        "size": sum(size.units for size in sizes.values()),
+        "factors": sum(size.factors for size in sizes.values()),
+    }
+    if isinstance(problem, PlantProblem) and all(equation.summands for equation in fit.model.equations):
+        figures["exact"] = {name for _, name in terms} == problem.plant.coefficients.keys()
+    fronts = {group.name: _front(group) for group in fit.groups}
     return RunFigures(figures, fronts, curves, terms, model_to_json(fit.model))
 
 
@@ -88,18 +92,14 @@ def _errors(fit: Fit, job: Job, start: int) -> dict[str, Any]:
     for role, records, first in (("training", job.records, 0), ("test", job.tests, start)):
         for mode, steps in (("free_run", None), ("one_step", 1)) if records else ():
             figures[f"{role}_{mode}_rmse"] = _rmse(fit.model, records, steps, first)
-    for label, model in fit.compared.items() if isinstance(fit, KernelFit) and job.tests else ():
-        if label != "chosen":
-            figures[f"{label.replace(' ', '_')}_test_one_step_rmse"] = _rmse(model, job.tests, 1, start)
+    for label, model in fit.baselines.items() if job.tests else ():
+        figures[f"{label.replace(' ', '_')}_test_one_step_rmse"] = _rmse(model, job.tests, 1, start)
     return figures
 
 
 def _rmse(model: Model[Any], records: Sequence[Record], steps: int | None, start: int) -> float:
-    """From row `start` on, or from the model's largest lag. It is infinite if the model diverges."""
-    try:
-        return _mean(list(model.rmse([each.after(start - model.largest_lag) for each in records], steps).values()))
-    except DivergenceError:
-        return math.inf
+    """From row `start` on, or from the model's own start. It is infinite if the model diverges."""
+    return _mean(list(errors_of(model, records, steps, max(start, model.start_rows)).values()))
 
 
 def _mean(errors: list[float]) -> float:
@@ -130,17 +130,9 @@ def _progress(curves: list[Curve], per_generation: int, target: float | None) ->
     return figures
 
 
-def _front(result: OutputFit | KernelOutputFit) -> list[list[float]]:
+def _front(group: GroupFit) -> list[list[float]]:
     """(error, cost) in terms that no setting changes, unlike a search's own objectives."""
-    if isinstance(result, OutputFit):
-        points = np.array([(member.free_run_error, len(member.equation.terms)) for member in result.front])
-    elif result.run:
-        with threadpool_limits(1):
-            points = replace(result.plan.problem, loss="squared").losses(
-                np.array([each.genome for each in result.run.archive])
-            )
-    else:
-        points = np.array([(member.measured_error, member.simulated_error) for member in result.front])
+    points = np.array(group.trade_off, np.float64).reshape(-1, 2)
     if not len(points := points[np.isfinite(points).all(axis=1)]):
         return []
     points = points[nondominated(points)]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.parquet as parquet
 import pytest
 
-from islands import PLANTS, load_model, read_record, save_model
+from islands import PLANTS, load_member, load_model, read_record, save_model
 from islands.cli.main import run
 from islands.io.csv_writer import write_csv
 from islands.report.summary import equations_text
@@ -201,3 +201,18 @@ def test_help_imports_neither_ray_nor_numba(arguments):
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert "Usage: islands" in printed
     assert not {"ray", "numba"} & set(printed.splitlines()[-1].split())
+
+
+def test_the_front_the_last_table_and_rmse_score_the_run_that_simulate_gives(tmp_path, capsys):
+    signals = PLANTS["E"].record(300, 0).signals
+    signals["y"][:6] += 1  # rows that only models of short lag have to simulate
+    write_csv(tmp_path / "d.csv", signals)
+    assert islands("fit", tmp_path / "d.csv", *QUICK[:4], "--generations", 10, "--out", tmp_path / "r") == 0
+    record, last_row = read_record(tmp_path / "d.csv", "uy"), capsys.readouterr().out.split()[-2:]
+    for row in parquet.read_table(tmp_path / "r/front.parquet").to_pylist():
+        model = load_member(tmp_path / "r", row["member"])
+        listed = [row["one_step_rmse"], row["free_run_rmse"]]
+        assert listed == [model.rmse([record], steps)["y"] for steps in (1, None)]
+        misses = (model.simulate(record)["y"] - signals["y"])[model.start_rows :]
+        assert listed[1] == pytest.approx(np.sqrt(np.mean(misses**2)))
+        assert not row["chosen"] or last_row == [f"{error:.4g}" for error in listed]

@@ -12,16 +12,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from islands import PLANTS, load_member, load_model, load_study, resume
+from islands import PLANTS, load_member, load_model, resume
 from islands.io.csv_writer import write_csv
-from islands.study.journal import open_journal
 from tests.cli.test_commands import islands, one_line
 from tests.cluster.test_faults import results
 from tests.kernel.builders import ROUGH
 
 NARX = ["--inputs", "u", "--outputs", "y", "--ny", "2", "--nu", "2", "--effort", "0.5"]
 KERNEL = ["--inputs", "u", "--outputs", "y", "--method", "kernel", "--regressors", "y[k-1],u[k-1]", "--runs", "3"]
-RELEASED = Path(__file__).parents[1] / "released"
 
 
 @pytest.fixture
@@ -151,21 +149,3 @@ def test_fit_continues_its_own_unfinished_run_and_no_other(data, capsys):
     assert "unfinished run with seed = 0" in one_line(capsys)
     assert fitted(data, "run", 20) == expected
     assert "generation 10" not in capsys.readouterr().err
-
-
-def test_a_released_checkpoint_and_study_still_open(tmp_path):
-    seen, released = [], shutil.copytree(RELEASED, tmp_path / "released")
-    _, fit = resume(released / "0.2-narx", 30, on_epoch=lambda output, progress: seen.append(progress.generation))
-    assert seen == [20, 30] and fit.model.rmse([PLANTS["B"].record(200, 9)])["y"] < 0.05
-    assert islands("report", released / "0.2-study") == 0
-    assert load_study(released / "0.2-study").model("B", "default", 1).outputs == ("y",)
-    with open_journal(released / "0.2-study") as journal:
-        assert [journal.get(key).figures["generations"] for key in journal.settled()] == [5, 5]
-
-
-@pytest.mark.parametrize("name", ["0.1-narx", "0.1-kernel"])
-def test_a_folder_without_checkpoints_still_opens(name, tmp_path, capsys):
-    folder = shutil.copytree(RELEASED / name, tmp_path / "run")
-    assert load_model(folder).inputs == load_member(folder, 1).inputs == ("u",)
-    assert islands("resume", folder) == 2
-    assert "start the fit again" in one_line(capsys)

@@ -12,7 +12,7 @@ from islands.caller import outer
 with on_first_compile(lambda: print("compiling")):
     print(outer())
 """
-KERNEL = "from islands.core.compiled import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
+KERNEL = "from islands.core.compiled import compiled\n{}\n@compiled\ndef {}():\n    return {}\n"
 
 
 def test_code_is_compiled_once_and_again_when_a_callee_in_another_file_changes(tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 from islands import Record, Series
 from tests.kernel.builders import few_sample_fit
 from tests.narx.builders import model_of, term
+from tests.narx.hidden import wiener_hammerstein
 
 U, Y = 'u */ #error "\\ ??/\n%$', "y'''\"\"\"_é{{x}}"
 
@@ -31,6 +32,7 @@ def shaped():
 
 MODELS = {
     "shaped": shaped,
+    "hidden": lambda: wiener_hammerstein(shared=True),
     "static": lambda: model_of(y=[term(2.0, ("u", 0))]),
     "kernel": lambda: few_sample_fit(front="exact").model,
 }

@@ -1,17 +1,12 @@
-import ctypes
-import json
-import shutil
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import sympy
 from numpy.testing import assert_allclose
 
-from islands import InputError, Series, as_c, as_latex, save_model, to_sympy
+from islands import InputError, Series, as_c, as_latex, as_python, save_model, to_sympy
 from tests.cli.test_commands import islands
 from tests.export.models import MODELS, record_for
+from tests.export.running import run_c, run_python
 from tests.narx.builders import model_of, term
 
 
@@ -22,43 +17,31 @@ def model(request, tmp_path):
     return model
 
 
-def test_the_c_compiles_strictly_and_simulates_alike(model, tmp_path):
-    if not shutil.which("cc"):
-        pytest.skip("there is no C compiler")
-    assert islands("export", tmp_path / "model.json", "--to", "c", "--name", "tank", "--out", tmp_path / "m.c") == 0
-    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2"]
-    subprocess.run(["cc", *strict, "-shared", "-fPIC", "m.c", "-o", "m.so", "-lm"], cwd=tmp_path, check=True)
-    library, record, state = ctypes.CDLL(tmp_path / "m.so"), record_for(model), np.zeros(100)
-    inputs, outputs = (record.stack(names).T.copy() for names in (model.inputs, model.outputs))
-    for k in range(record.rows):
-        pointers = [ctypes.c_void_p(array.ctypes.data) for array in (state, inputs[k], outputs[k])]
-        if k < model.largest_lag:
-            (library.tank_remember if k else library.tank_start)(*pointers)
-        else:
-            assert library.tank_step(*pointers) == 0
-    assert_allclose(outputs.T, list(model.simulate(record).values()), rtol=0, atol=1e-12)
-
-
-def test_the_python_needs_no_package_and_simulates_alike(model, tmp_path):
-    assert islands("export", tmp_path / "model.json", "--to", "python", "--out", tmp_path / "plant.py") == 0
+@pytest.mark.parametrize("run", [run_c, run_python])
+def test_the_code_needs_no_package_and_simulates_alike(model, run, tmp_path):
     record = record_for(model)
-    data = json.dumps({name: signal.tolist() for name, signal in record.signals.items()})
-    script = "import json, sys, plant; print(json.dumps(plant.simulate(json.load(sys.stdin))))"
-    printed = subprocess.check_output([sys.executable, "-S", "-c", script], input=data, text=True, cwd=tmp_path)
-    for name, expected in model.simulate(record).items():
-        assert_allclose(json.loads(printed)[name], expected, rtol=0, atol=1e-12)
+    simulated = model.simulate(record, init=model.largest_lag)
+    assert_allclose(run(model, record, tmp_path), list(simulated.values()), rtol=0, atol=1e-12)
+
+
+def test_the_command_writes_the_code(model, tmp_path):
+    for flags, expected in ((["c", "--name", "tank"], as_c(model, "tank")), (["python"], as_python(model))):
+        assert islands("export", tmp_path / "model.json", "--to", *flags, "--out", tmp_path / "code") == 0
+        assert (tmp_path / "code").read_text() == expected
 
 
 def test_sympy_predicts_alike(model):
-    record, k = record_for(model, 8), sympy.Symbol("k", integer=True)
+    window, k = record_for(model, 5).stack(model.signal_names), sympy.Symbol("k", integer=True)
+    window = np.vstack([window, window[: len(model.hidden)]])
     values = {
-        sympy.Function(name, real=True)(k - lag): record.signals[name][7 - lag]
-        for name in model.signal_names
+        sympy.Function(name, real=True)(k - lag): signal[-1 - lag]
+        for name, signal in zip(model.all_signals, window, strict=True)
         for lag in range(5)
     }
-    for equation, (name, predicted) in zip(to_sympy(model), model.predict(record).items(), strict=True):
-        assert equation.lhs.func.__name__ == name
-        assert float(equation.rhs.xreplace(values)) == pytest.approx(predicted[7], rel=1e-8)
+    for equation in to_sympy(model):
+        values[equation.lhs] = float(equation.rhs.xreplace(values))
+    found = [values[sympy.Function(name, real=True)(k)] for name in model.outputs + model.hidden]
+    assert found == pytest.approx(model.next_samples(window[None, :, -model.largest_lag - 1 :])[0], rel=1e-8)
 
 
 def test_latex():

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from islands import PLANTS, FitSettings, fit_kernel
+from islands.core.training import Training
+from islands.families.kernel.plan import make_plan
 
 PLANT = PLANTS["B"]
 ROUGH = replace(
@@ -18,3 +20,8 @@ def kernel_fit(records, prior=(), inputs=("u",), outputs=("y",), **settings):
 
 def few_sample_fit(rows=20, **settings):
     return kernel_fit([PLANT.record(rows, 1)], [ROUGH.record(40, 3)], **{"regressors": "y[k-1],u[k-1]"} | settings)
+
+
+def few_sample_plan(**settings):
+    training = Training.from_records([PLANT.record(20, 1)], ["u"], ["y"], [ROUGH.record(40, 3)])
+    return make_plan(training, "y", FitSettings(method="kernel", regressors="y[k-1],u[k-1]", **settings), None)

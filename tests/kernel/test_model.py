@@ -3,12 +3,12 @@ import json
 import numpy as np
 import pytest
 
-from islands import InputError, KernelModel, Record, load_model, save_model
-from islands.kernel.basis import Basis
-from islands.kernel.model import KernelEquation
-from islands.kernel.samples import Regressor
+from islands import InputError, KernelModel, Record, Sample, load_model, save_model
+from islands.families.kernel.model import KernelEquation
+from islands.fitting.evidence.basis import Basis
 
 GENERATOR = np.random.default_rng(0)
+RANGES = dict.fromkeys("uab", (-1.0, 1.0))
 RECORD = Record(dict(zip("uab", GENERATOR.uniform(-1, 1, (3, 25)), strict=True)))
 
 
@@ -16,14 +16,14 @@ def random_equation(output, centres, *regressors):
     size = len(regressors)
     basis = Basis(GENERATOR.normal(size=(centres, size)), GENERATOR.normal(size=(size, size)), 1.7)
     return KernelEquation.of(
-        output, [Regressor(*each) for each in regressors], basis, GENERATOR.uniform(-1, 1, centres)
+        output, [Sample(*each) for each in regressors], basis, GENERATOR.uniform(-1, 1, centres), RANGES
     )
 
 
 MODEL = KernelModel(
     ("u",),
     (random_equation("a", 7, ("a", 1), ("b", 2), ("u", 0)), random_equation("b", 4, ("a", 1), ("b", 1))),
-    dict.fromkeys("uab", (-1.0, 1.0)),
+    RANGES,
 )
 
 
@@ -39,7 +39,7 @@ def plain_run(start, stop):
 
 def test_simulation_and_prediction_agree_with_the_definition():
     for name in "ab":
-        np.testing.assert_allclose(MODEL.simulate(RECORD, init=4)[name], plain_run(4, 25)[name], atol=1e-12)
+        np.testing.assert_allclose(MODEL.simulate(RECORD)[name], plain_run(2, 25)[name], atol=1e-12)
         for steps in (1, 3, 99):
             expected = [plain_run(max(2, k - steps + 1), k + 1)[name][k] for k in range(25)]
             np.testing.assert_allclose(MODEL.predict(RECORD, steps)[name], expected, atol=1e-12)

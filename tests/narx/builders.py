@@ -6,25 +6,25 @@ import numpy as np
 
 from islands import PLANTS, Equation, Factor, NarxModel, Series, Term
 from islands.core.training import Training
-from islands.narx.problem import Problem, prepare
-from islands.narx.settings import NarxSettings
-from islands.narx.term_lists import read_terms
-from islands.narx.terms import new_pool
+from islands.families.narx.search_space import SearchSpace, prepare
+from islands.families.narx.settings import NarxSettings
+from islands.families.narx.term_lists import read_terms
+from islands.families.narx.terms import new_pool
 
 
-def problem_of(*records, **settings):
+def space_of(*records, **settings):
     """The factors are u[k], u[k-1], u[k-2], y[k-1] and y[k-2], numbered from 1, unless the settings say otherwise."""
     training = Training.from_records(records or [PLANTS["B"].record(300, seed=0)], ["u"], ["y"])
     chosen = NarxSettings(**{"ny": 2, "nu": 2, "origin": "zero", "factors": "none"} | settings)
-    return Problem(*prepare(training, chosen), "y", chosen)
+    return SearchSpace(*prepare(training, chosen), "y", chosen)
 
 
-def regression_of(problem):
-    return problem.frames[0].lay_out(problem.sample)[0]
+def regression_of(space):
+    return space.frames[0].lay_out(space.sample)[0]
 
 
-def terms_named(problem, text):
-    return read_terms(text, problem.alphabet, {"u": 0.0, "y": 0.0}, ["y"])
+def terms_named(space, text):
+    return read_terms(text, space.alphabet, {"u": 0.0, "y": 0.0}, ["y"])
 
 
 def all_terms(alphabet):
@@ -37,9 +37,9 @@ def random_structure(alphabet, generator, most=6):
     return {terms[i] for i in generator.choice(len(terms), generator.integers(1, most + 1), replace=False)}
 
 
-def grammar_of(problem, max_terms=20, excluded=()):
-    packed = np.array([problem.alphabet.pack(term) for term in excluded], np.int64)
-    return problem.grammar(0, coupled=True)._replace(max_terms=max_terms, excluded=packed)
+def grammar_of(space, max_terms=20, excluded=()):
+    packed = np.array([space.alphabet.pack(term) for term in excluded], np.int64)
+    return space.grammar(0, coupled=True)._replace(max_terms=max_terms, excluded=packed)
 
 
 def pool_of(alphabet, structures, width=20):

@@ -6,32 +6,33 @@ from scipy.optimize import least_squares
 
 from islands import PLANTS
 from islands.core.streams import open_stream
-from islands.narx.cholesky import factorise, solve
-from islands.narx.correlation import correlation_length
-from islands.narx.judge import Judge
-from islands.narx.marquardt import held_out_error
-from islands.narx.moves import make_move, propose_terms, structure_cost, survey
-from islands.narx.sensitivity import differentiate
-from islands.narx.trial import free_run_error, program_of
+from islands.families.narx.refinement.fitter import Fitter
+from islands.families.narx.refinement.moves import make_move, propose_terms, structure_cost, survey
+from islands.families.narx.refinement.unpacking import unpack
+from islands.fitting.cholesky import factorise, solve
+from islands.fitting.correlation import correlation_length
+from islands.fitting.equations.derivatives import differentiate
+from islands.fitting.equations.free_runs import BLOCKS, coefficients_only, free_run_error
+from islands.fitting.held_out import held_out_error
 from tests.narx import naive
-from tests.narx.builders import problem_of, terms_named
+from tests.narx.builders import space_of, terms_named
 
-PROBLEM = problem_of(PLANTS["F"].record(330, seed=0), PLANTS["F"].record(40, seed=1), factors=None)
-FRAME = PROBLEM.frames[0]
-JUDGE = Judge(FRAME, 0, PROBLEM.sample)
-TRIAL = JUDGE.trial
-TRUE = terms_named(PROBLEM, "y[k-2], u[k-2], u[k-2]*y[k-2]")
-ROWS = np.concatenate([np.arange(*run) for run in TRIAL.runs])
+SPACE = space_of(PLANTS["F"].record(330, seed=0), PLANTS["F"].record(40, seed=1), factors=None)
+FRAME = SPACE.frames[0]
+FITTER = Fitter(FRAME, 0, SPACE.sample)
+RUNS, SIZE = FITTER.runs, FRAME.output_size
+TRUE = terms_named(SPACE, "y[k-2], u[k-2], u[k-2]*y[k-2]")
+ROWS = np.concatenate([np.arange(*run) for run in RUNS.runs])
 NO_TERMS = np.empty(0, np.int64)
 
 
 def residual(terms, coefficients):
-    """Weighted, and in the trial's unit."""
+    """Weighted, and in the output's size."""
     equation, simulated = FRAME.equation(terms, coefficients), []
-    for start, stop in TRIAL.runs:
-        piece = {"u": TRIAL.signals[0, start - 2 : stop], "y": TRIAL.measured[start - 2 : stop]}
+    for start, stop in RUNS.runs:
+        piece = {"u": RUNS.table[0, start - 2 : stop], "y": RUNS.measured[0][start - 2 : stop]}
         simulated += naive.simulate([equation], piece, 2, stop - start + 2)["y"][2:]
-    return np.sqrt(TRIAL.row_weights[ROWS]) * (TRIAL.measured[ROWS] - simulated) / TRIAL.size
+    return np.sqrt(RUNS.weights[ROWS]) * (RUNS.measured[0][ROWS] - simulated) / SIZE
 
 
 def derivatives(terms, coefficients):
@@ -42,10 +43,9 @@ def derivatives(terms, coefficients):
 
 
 def linearised(terms, coefficients, absent=NO_TERMS):
-    program = program_of(TRIAL, terms)
-    return free_run_error(TRIAL, program, coefficients, np.inf), differentiate(
-        TRIAL, program, terms, coefficients, absent
-    )
+    given = RUNS, unpack(FITTER.packing, terms), coefficients_only(), coefficients
+    blocks = np.empty((BLOCKS, len(terms) + 1, len(terms) + 1))
+    return free_run_error(*given, np.inf), differentiate(*given, unpack(FITTER.packing, absent), blocks)
 
 
 def test_cholesky_solves_a_damped_system():
@@ -56,9 +56,9 @@ def test_cholesky_solves_a_damped_system():
     np.testing.assert_allclose(solve(factorise(gram, 7, 0.1), right), expected)
 
 
-@pytest.mark.parametrize("series", [s for s in PROBLEM.alphabet.series if s.signal == "y"][::2], ids=str)
+@pytest.mark.parametrize("series", [s for s in SPACE.alphabet.series if s.signal == "y"][::2], ids=str)
 def test_derivatives_agree_with_finite_differences(series):
-    alphabet = PROBLEM.alphabet
+    alphabet = SPACE.alphabet
     shaped = next(n for n, factor in enumerate(alphabet.factors) if n and factor.series == series)
     terms = np.append(TRUE, [alphabet.pack([shaped, 2]), alphabet.pack([4, 4, 5])])
     coefficients, absent = np.array([0.4, 0.6, -0.1, 0.05, 0.03]), np.array([0, alphabet.pack([shaped, 5])])
@@ -66,45 +66,45 @@ def test_derivatives_agree_with_finite_differences(series):
     slopes = derivatives(np.append(terms, absent), np.append(coefficients, [0, 0]))
     present = np.column_stack([slopes[:, :5], residual(terms, coefficients)])
     assert error == pytest.approx(present[:, -1] @ present[:, -1])
-    np.testing.assert_allclose(linear.total, present.T @ present, rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(linear.blocks.sum(axis=0), present.T @ present, rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(linear.cross[:, :6], slopes[:, 5:].T @ present, rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(linear.own, np.sum(slopes[:, 5:] ** 2, axis=0), rtol=1e-4)
 
 
 def test_the_fit_reaches_scipys_minimum():
-    fitted = JUDGE.start_from_least_squares(TRUE, 30)
+    fitted = FITTER.start_from_least_squares(TRUE, 30)
     best = least_squares(lambda coefficients: residual(TRUE, coefficients), np.zeros(3))
     np.testing.assert_allclose(fitted.coefficients, best.x, atol=2e-3)
-    assert fitted.error == pytest.approx(TRIAL.size * np.sqrt(2 * best.cost / TRIAL.row_weights.sum()), rel=2e-4)
+    assert fitted.error == pytest.approx(SIZE * np.sqrt(2 * best.cost / RUNS.weights.sum()), rel=2e-4)
 
 
 def test_the_held_out_error_is_that_of_refitting_without_each_block():
-    terms = np.append(TRUE, terms_named(PROBLEM, "1, u[k], y[k-1]^3"))
-    fitted = JUDGE.start_from_least_squares(terms, 30)
+    terms = np.append(TRUE, terms_named(SPACE, "1, u[k], y[k-1]^3"))
+    fitted = FITTER.start_from_least_squares(terms, 30)
     terms, coefficients = fitted.terms, fitted.coefficients
-    blocks = np.repeat(TRIAL.tiles[:, 2], TRIAL.tiles[:, 1] - TRIAL.tiles[:, 0])
+    blocks = np.repeat(RUNS.tiles[:, 2], RUNS.tiles[:, 1] - RUNS.tiles[:, 0])
     slopes, errors, excess = derivatives(terms, coefficients), residual(terms, coefficients), 0.0
     for block in set(blocks):
         step = np.linalg.lstsq(slopes[blocks != block], errors[blocks != block])[0]
         excess += np.sum((errors - slopes @ step)[blocks == block] ** 2 - errors[blocks == block] ** 2)
     error, linear = linearised(terms, coefficients)
-    assert held_out_error(linear) - error == pytest.approx(excess, rel=0.05)
+    assert held_out_error(linear.blocks) - error == pytest.approx(excess, rel=0.05)
 
 
 def test_each_move_promises_what_least_squares_on_the_derivatives_gives():
-    fitted = JUDGE.start_from_least_squares(terms_named(PROBLEM, "y[k-2], u[k-2], u[k]"), 30)
-    terms, absent = fitted.terms, terms_named(PROBLEM, "u[k-2]*y[k-2], abs(u[k-1])")
+    fitted = FITTER.start_from_least_squares(terms_named(SPACE, "y[k-2], u[k-2], u[k]"), 30)
+    terms, absent = fitted.terms, terms_named(SPACE, "u[k-2]*y[k-2], abs(u[k-1])")
     present = least_squares(lambda coefficients: residual(terms, coefficients), fitted.coefficients, ftol=1e-14).x
-    every, padded, surcharges = np.append(terms, absent), np.append(present, [0, 0]), PROBLEM.alphabet.surcharges
+    every, padded, surcharges = np.append(terms, absent), np.append(present, [0, 0]), SPACE.alphabet.surcharges
     slopes = derivatives(every, padded)
     target = residual(terms, present) + slopes @ padded
-    outlook = survey(TRIAL, terms, present, absent, surcharges, 0.01)
+    forecast = survey(RUNS, FITTER.packing, terms, present, absent, surcharges, 0.01)
     for add, drop in list(np.ndindex(3, 4))[:-1]:
-        moved, expected = make_move(terms, present, outlook, add, drop)
+        moved, expected = make_move(terms, present, forecast, add, drop)
         solution, (squares,), *_ = np.linalg.lstsq(slopes[:, [list(every).index(term) for term in moved]], target)
         np.testing.assert_allclose(expected, solution, atol=1e-4)
-        charge = 0.01 * (JUDGE.cost(moved) - JUDGE.cost(terms))
-        assert outlook.scores[add, drop] == pytest.approx(np.log(squares) + charge, abs=1e-4)
+        charge = 0.01 * (FITTER.cost(moved) - FITTER.cost(terms))
+        assert forecast.scores[add, drop] == pytest.approx(np.log(squares) + charge, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -112,15 +112,15 @@ def test_each_move_promises_what_least_squares_on_the_derivatives_gives():
     [("1", 1), ("u[k]", 1), ("u[k]*y[k-1]", 2.5), ("u[k]^3", 2.25), ("abs(u[k])", 2.5), ("(u[k]-u[k-1])", 1.25)],
 )
 def test_costs_are_as_documented(name, cost):
-    assert structure_cost(terms_named(PROBLEM, name), PROBLEM.alphabet.bits, PROBLEM.alphabet.surcharges) == cost
+    assert structure_cost(terms_named(SPACE, name), SPACE.alphabet.bits, SPACE.alphabet.surcharges) == cost
 
 
 def test_proposed_terms_are_new_distinct_and_allowed():
-    problem = problem_of(degree=2, forbid="u[k], u[k-1]^2")
-    terms = terms_named(problem, "y[k-2], u[k-2]*y[k-2]")
-    proposed = propose_terms(terms, 2000, problem.grammar(0, True), open_stream(0, 0, 0, 0)).tolist()
-    every = {problem.alphabet.pack(f for f in (a, b) if f) for a in range(6) for b in range(6)}
-    assert sorted(proposed) == sorted(every - {*terms, *terms_named(problem, "u[k], u[k-1]^2")})
+    space = space_of(degree=2, forbid="u[k], u[k-1]^2")
+    terms = terms_named(space, "y[k-2], u[k-2]*y[k-2]")
+    proposed = propose_terms(terms, 2000, space.grammar(0, True), open_stream(0, 0, 0, 0)).tolist()
+    every = {space.alphabet.pack(f for f in (a, b) if f) for a in range(6) for b in range(6)}
+    assert sorted(proposed) == sorted(every - {*terms, *terms_named(space, "u[k], u[k-1]^2")})
 
 
 @pytest.mark.parametrize("pole", [0, 0.6, 0.9])

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from islands import DivergenceError, InputError, Record, Series
-from islands.estimators.model_file import model_from_json, model_to_json
-from islands.narx.equation import Shape
+from islands.families.model_file import model_from_json, model_to_json
+from islands.fitting.equations.series import Shape
 from tests.narx import naive
 from tests.narx.builders import model_of, term
 
@@ -26,8 +26,8 @@ def noise(rows=40, names="uvab"):
 
 @pytest.mark.parametrize("init", [None, 7])
 def test_the_free_run_matches_a_plain_loop_and_reads_no_later_output(init):
-    signals = noise()
-    expected = naive.simulate(COUPLED.equations, signals, init or 3, 40)
+    expected = naive.simulate(COUPLED.equations, noise(), 3, 40)
+    signals = {name: np.array(values) for name, values in expected.items()}
     signals["a"][init or 3 :], signals["b"][init or 3 :] = np.nan, 1e9
     for name, simulated in COUPLED.simulate(Record(signals), init).items():
         np.testing.assert_allclose(simulated, expected[name], atol=1e-13)
@@ -98,10 +98,10 @@ def test_a_model_survives_its_file():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "upgrade islands"),
-        ('"lag": 1', '"lag": 0', "impossible factor"),
-        ('"lag": 2', '"lag": -2', "impossible factor"),
-        ('"signal": "u"', '"signal": "w"', "impossible factor"),
+        ('"version": 2', '"version": 3', "upgrade islands"),
+        ('"lag": 1', '"lag": 0', "impossible sample"),
+        ('"lag": 2', '"lag": -2', "impossible sample"),
+        ('"signal": "u"', '"signal": "w"', "impossible sample"),
         ('"power": 1', '"power": 11', "degree"),
         ("0.5", "NaN", "not a model file"),
         ("0.5", '"half"', "damaged at equations.0.terms.0.coefficient"),

@@ -6,14 +6,14 @@ import pytest
 from islands import InputError, Record
 from islands.core.search import Candidate, Epoch
 from islands.core.training import Training
-from islands.narx.genome import Genome
-from islands.narx.search import NarxSearch
+from islands.families.narx.genome import Genome
+from islands.families.narx.search import NarxSearch
 from tests.narx import naive
-from tests.narx.builders import problem_of, regression_of, structure_in
+from tests.narx.builders import regression_of, space_of, structure_in
 
 
 def search_on(**settings):
-    return NarxSearch(problem_of(**{"refine": False} | settings))
+    return NarxSearch(space_of(**{"refine": False} | settings))
 
 
 def summary(search, state):
@@ -47,7 +47,7 @@ def test_advancing_leaves_the_given_state_alone():
 def test_the_first_population_is_distinct():
     search = search_on(population=50)
     population = search.start(0, 0).population.members
-    assert len({structure_in(search.problem.alphabet, population, row) for row in range(50)}) == 50
+    assert len({structure_in(search.space.alphabet, population, row) for row in range(50)}) == 50
 
 
 @pytest.mark.parametrize(
@@ -71,12 +71,12 @@ def test_each_switch_changes_the_course_of_the_search(switch):
 def test_an_arrival_joins_the_population_and_the_elites(replace):
     search = search_on(population=4, nu=9, ny=9)
     true = frozenset({(2,), (11,), (2, 2), (2, 2, 2)})
-    terms = np.array(sorted(map(search.problem.alphabet.pack, true)))
+    terms = np.array(sorted(map(search.space.alphabet.pack, true)))
     arrival = Candidate(b"", (0.0, 0.0), Genome(0, terms, np.zeros(4)))
     state = search.advance(search.start(0, 0), Epoch(0, 0, 0, 0, replace), [arrival])
-    assert true in {structure_in(search.problem.alphabet, state.population.members, row) for row in range(4)}
+    assert true in {structure_in(search.space.alphabet, state.population.members, row) for row in range(4)}
     best = min(search.front(state), key=lambda each: each.objectives)
-    data, size = regression_of(search.problem), search.problem.frames[0].output_size
+    data, size = regression_of(search.space), search.space.frames[0].output_size
     assert best.objectives[0] == pytest.approx(size * (naive.least_squares(data, true)[1] / data.rows) ** 0.5)
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from islands.narx.elites import admit_elites
-from islands.narx.evolution import rank
-from islands.narx.fitness import ADAPTIVE, Sharing, population_fitness
-from islands.narx.terms import new_pool
+from islands.families.narx.breeding.elites import admit_elites
+from islands.families.narx.breeding.evolution import rank
+from islands.families.narx.breeding.fitness import ADAPTIVE, Sharing, population_fitness
+from islands.families.narx.terms import new_pool
 from tests.narx import naive
 
 

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 from islands.core.streams import open_stream
-from islands.narx.terms import NO_TERM, multiply
-from islands.narx.trees import grow_tree, multiply_out
-from islands.narx.variation import MUTATION_KINDS, cross, mutate
+from islands.families.narx.breeding.trees import grow_tree, multiply_out
+from islands.families.narx.breeding.variation import MUTATION_KINDS, cross, mutate
+from islands.families.narx.terms import NO_TERM, multiply
 from tests.narx import naive
-from tests.narx.builders import all_terms, grammar_of, pool_of, problem_of, random_structure, structure_in
+from tests.narx.builders import all_terms, grammar_of, pool_of, random_structure, space_of, structure_in
 
-PROBLEM = problem_of()
-ALPHABET = PROBLEM.alphabet
-GRAMMAR = grammar_of(PROBLEM)
+SPACE = space_of()
+ALPHABET = SPACE.alphabet
+GRAMMAR = grammar_of(SPACE)
 
 
 def test_multiplying_packed_terms_merges_their_factors():
@@ -37,7 +37,7 @@ def test_multiplying_out_distributes_or_leaves_a_sum():
 def test_trees_use_every_terminal_and_obey_the_grammar():
     pool, stream, seen = pool_of(ALPHABET, [set()]), open_stream(0, 0, 0, 0), set()
     for _ in range(3000):
-        grow_tree(pool, 0, grammar_of(PROBLEM, max_terms=4, excluded=[(1,)]), stream)
+        grow_tree(pool, 0, grammar_of(SPACE, max_terms=4, excluded=[(1,)]), stream)
         assert pool.sizes[0] <= 4
         seen |= structure_in(ALPHABET, pool, 0)
     assert seen == {term for term in all_terms(ALPHABET) if len(set(term)) == len(term)} - {(1,)}
@@ -78,6 +78,6 @@ def test_mutation_makes_exactly_the_single_changes(setting):
 def test_full_mutation_also_resizes_within_the_grammar():
     parent = {(1,), (2, 3)}
     assert {len(child) for child in mutated(parent, "full")} == {1, 2, 3}
-    limited = mutated(parent, "full", grammar_of(PROBLEM, max_terms=2, excluded=[(1, 1)]))
+    limited = mutated(parent, "full", grammar_of(SPACE, max_terms=2, excluded=[(1, 1)]))
     assert {len(child) for child in limited} == {1, 2}
     assert not any((1, 1) in child for child in limited)

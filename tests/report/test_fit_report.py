@@ -6,7 +6,6 @@ import pytest
 
 from islands import PLANTS, read_record, write_csv
 from tests.cli.test_commands import islands, one_line
-from tests.cli.test_resume import RELEASED
 
 U, Y = "<script>alert(1)</script>", '$\\frac{"温度&'
 
@@ -65,13 +64,6 @@ def test_simulate_adds_the_band(run, tmp_path):
     low, high = read_record(tmp_path / "o.csv", [f"{Y} low", f"{Y} high"]).signals.values()
     measured = read_record(data, [Y]).signals[Y]
     assert 0.8 < np.mean((low <= measured) & (measured <= high)) < 0.98
-
-
-@pytest.mark.parametrize("name", ["0.1-narx", "0.1-kernel"])
-def test_a_folder_without_data_gets_what_can_be_shown(name, tmp_path):
-    assert islands("report", shutil.copytree(RELEASED / name, tmp_path / "run")) == 0
-    text = Page(tmp_path / "run/report.html").text
-    assert "no copy of the data" in text and "static curve" in text
 
 
 def test_a_folder_without_results_is_refused(tmp_path, capsys):

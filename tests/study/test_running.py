@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pydantic import create_model
 
 from islands import PLANTS, Run, analyse, load_study, read_study, run_study, write_csv
 from tests.cli.test_commands import islands, one_line
@@ -158,15 +159,22 @@ def test_only_like_is_compared_with_like(file, tmp_path):
     assert (only.setting, only.other, only.wins, only.losses) == ("seldom", "often", 0, 0)
 
 
-def test_a_passing_failure_is_tried_again_and_a_changed_default_is_another_run(file, tmp_path, monkeypatch):
+def test_a_passing_failure_is_tried_again_and_a_changed_default_but_no_new_setting_is_another_run(
+    file, tmp_path, monkeypatch
+):
     study, run = read_study(file), Run("file", "cubic", 0)
     with monkeypatch.context() as patch:
         patch.setattr("islands.Job.fit", lambda *_: bytes(2**60))
         assert "MemoryError" in counted(study, tmp_path, only=[run])[1].runs[0]["failure"]
     assert counted(study, tmp_path, only=[run])[1].runs[0]["failure"] is None
-    before = study.key(run)
-    study.cells["file", "cubic"].__dict__["migrants"] = 3
-    assert study.key(run) != before
+    assert counted(study, tmp_path, only=[run])[0] == 0
+    settings = study.cells["file", "cubic"]
+    later = create_model("Later", __base__=type(settings), novelty=(int, 1))
+    study.cells["file", "cubic"] = later(**settings.model_dump())
+    assert counted(study, tmp_path, only=[run])[0] == 0
+    later = create_model("Later", __base__=type(settings), migrants=(int, 3))
+    study.cells["file", "cubic"] = later(**settings.model_dump(exclude={"migrants"}))
+    assert counted(study, tmp_path, only=[run])[0] == 1
 
 
 def test_a_dry_run_lists_the_runs_and_writes_nothing(file, tmp_path, capsys):
@@ -180,7 +188,7 @@ def test_a_folder_that_is_not_a_sound_study_s_is_left_alone(file, tmp_path, caps
     assert islands("study", file, "--out", tmp_path) == 2
     assert "already holds" in one_line(capsys)
     connection = sqlite3.connect(tmp_path / "journal.sqlite")
-    connection.execute("PRAGMA user_version = 2")
+    connection.execute("PRAGMA user_version = 3")
     connection.close()
     assert islands("study", file, "--out", tmp_path) == 2
     assert "upgrade" in one_line(capsys)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from joblib import cpu_count
+
 from islands.core.errors import InputError
-from islands.runner.cores import available_cores
 from islands.runner.ray_backend.environment import attaching_environment, private_environment
 from islands.runner.ray_backend.head import HeadWatch
 from islands.runner.settings import MAX_WORKERS, Placement
@@ -37,7 +38,7 @@ def open_ray_backend(placement: Placement) -> Iterator["RayBackend"]:
         elif address:
             stack.enter_context(attached_ray(address))
         else:
-            cores = available_cores()
+            cores = cpu_count()
             stack.enter_context(private_ray(cpus=min(workers, cores)))
             workers = min(workers, _MAX_WORKERS_PER_CORE * cores)
         # The caller's connection may lead through a proxy, and is the caller's to watch.

@@ -1,0 +1,1 @@
+"""What a model does, and how far it can be trusted."""

@@ -1,0 +1,119 @@
+"""The correlation tests of Billings and Voon: whether a model's residual holds anything that could be modelled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import ndtri
+
+from islands.analysis.spans import residuals, spans_of
+from islands.core.arrays import Floats
+from islands.core.errors import DivergenceError, InputError
+from islands.core.records import Record
+from islands.families.model import Model
+from islands.fitting.choice.rules import ROUNDING_ERROR
+
+LEAST_ROWS = 50
+_LEVEL = 0.05  # for all lags and tests of one output together
+_SLIGHT = 0.05  # a long record proves correlations that are too small to matter
+_MOST_LAGS = 25
+
+Kind = Literal["whiteness", "linear", "nonlinear"]
+
+
+@dataclass(frozen=True, eq=False)
+class Correlation:
+    name: str
+    kind: Kind
+    values: Floats
+    """From lag 0. That lag is NaN where it is trivial."""
+    limit: float
+
+    @property
+    def largest(self) -> float:
+        return float(np.nanmax(np.abs(self.values)))
+
+    @property
+    def passed(self) -> bool:
+        return self.largest <= self.limit
+
+
+@dataclass(frozen=True)
+class ResidualTests:
+    residual: Literal["one-step", "free-run"]
+    """The smaller one. A right model whitens the first if noise enters the plant, and the second for sensor noise."""
+    tests: list[Correlation]
+    """There are none if the residual is only rounding."""
+
+    @property
+    def verdict(self) -> str:
+        failed = {test.kind for test in self.tests if not test.passed}
+        if not self.tests:
+            return "The model fits exactly, up to rounding."
+        if "linear" in failed:
+            return "The residual follows an input, so the model misses some dynamics; try larger lags or a longer run."
+        if "nonlinear" in failed:
+            return "The residual has a nonlinear link to an input: a term is missing, or the noise varies with it."
+        if failed:
+            return "No input explains the residual, but it isn't white: noise is coloured, or a disturbance unmeasured."
+        return "The residual looks like noise: these tests find nothing more to model."
+
+
+def residual_tests(model: Model[Any], records: Sequence[Record]) -> dict[str, ResidualTests]:
+    """Test whether a model's residual on some records still holds anything that could be modelled.
+
+    Returns, for each output, a `verdict` in words and the `tests`, each with its `name` and whether it `passed`.
+    """
+    pieces, found = spans_of(model, records), {}
+    kinds = {"one-step": residuals(model, pieces, 1)}
+    try:
+        kinds["free-run"] = residuals(model, pieces, None)
+    except DivergenceError:
+        kinds["free-run"] = kinds["one-step"]
+    lengths = [each.shape[1] for each in kinds["one-step"]]
+    if sum(lengths) < LEAST_ROWS:
+        raise InputError(f"the tests need {LEAST_ROWS} samples, and there are {sum(lengths)}")
+    inputs = {
+        name: np.concatenate([each.signals[name][model.start_rows :] for each in pieces]) for name in model.inputs
+    }
+    for place, output in enumerate(model.outputs):
+        one_step, free_run = (np.hstack(each)[place] for each in kinds.values())
+        error = free_run if (free := free_run.std() < one_step.std()) else one_step
+        exact = np.abs(error).max() < 10 * ROUNDING_ERROR * np.abs(model.ranges[output]).max()
+        found[output] = ResidualTests(
+            "free-run" if free else "one-step", [] if exact else _tests(error, inputs, lengths)
+        )
+    return found
+
+
+def _tests(error: Floats, inputs: dict[str, Floats], lengths: list[int]) -> list[Correlation]:
+    error, lags = error - error.mean(), min(_MOST_LAGS, len(error) // 10)
+    pairs: list[tuple[str, Kind, Floats, Floats, int]] = [("residual with itself", "whiteness", error, error, 1)]
+    for name, signal in inputs.items():
+        centred = signal - signal.mean()
+        pairs += [
+            (f"residual with {name}", "linear", error, centred, 0),
+            (f"residual with {name}²", "nonlinear", error, centred**2, 0),
+            (f"residual² with {name}²", "nonlinear", error**2, centred**2, 0),
+            (f"residual with residual·{name}", "nonlinear", error, error * centred, 1),
+        ]
+    pairs = [pair for pair in pairs if all(np.ptp(each) > 1e-9 * np.abs(each).max() for each in pair[2:4])]
+    deviations, tests = -ndtri(_LEVEL / (2 * max(len(pairs), 1) * (lags + 1))), []
+    joins = np.repeat(np.cumsum(lengths), lags)  # zeros between the spans, so that no lag spans a gap
+    for name, kind, now, past, first in pairs:
+        now, past = (
+            np.insert((each - each.mean()) / np.linalg.norm(each - each.mean()), joins, 0) for each in (now, past)
+        )
+        values = _correlation(now, past, lags)
+        values[:first] = np.nan
+        # By Bartlett's formula, two slow signals correlate more by chance.
+        spread = 1.0 if kind == "whiteness" else 2 * _correlation(now, now, lags) @ _correlation(past, past, lags) - 1
+        tests.append(
+            Correlation(name, kind, values, max(float(deviations * np.sqrt(max(spread, 1) / len(error))), _SLIGHT))
+        )
+    return tests
+
+
+def _correlation(now: Floats, past: Floats, lags: int) -> Floats:
+    return np.array([now[lag:] @ past[: len(past) - lag] for lag in range(lags + 1)])

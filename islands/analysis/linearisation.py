@@ -1,0 +1,87 @@
+"""A model's linear dynamics about an operating point."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.errors import InputError, IslandsError
+from islands.families.model import Model
+
+_NUDGE = 1e-5  # of a signal's range
+
+
+@dataclass(frozen=True, eq=False)
+class Linearisation:
+    """x[k+1] = a x[k] + b u[k] and y[k] = c x[k] + d u[k], where u and y are deviations from the operating point."""
+
+    a: Floats
+    b: Floats
+    c: Floats
+    d: Floats
+    inputs: dict[str, float]
+    outputs: dict[str, float]
+    states: list[tuple[str, int]]
+    """Each is a signal, so many samples ago. Hidden signals are among them."""
+    sample_time: float | None
+
+    @property
+    def is_stable(self) -> bool:
+        fed_back = [signal not in self.inputs for signal, _ in self.states]  # the other states only delay the inputs
+        return bool((np.abs(np.linalg.eigvals(self.a[fed_back][:, fed_back])) < 1).all())
+
+    def to_scipy(self) -> Any:
+        """A discrete `scipy.signal.StateSpace`. An unknown sample time counts as 1."""
+        from scipy.signal import StateSpace
+
+        return StateSpace(self.a, self.b, self.c, self.d, dt=self.sample_time or 1.0)
+
+    def to_control(self) -> Any:
+        """A discrete `control.StateSpace`."""
+        try:
+            import control
+        except ImportError:
+            raise IslandsError("this needs python-control; install the `control` extra") from None
+        # A dot in a name has a meaning there.
+        inputs, outputs = ([name.replace(".", "_") for name in names] for names in (self.inputs, self.outputs))
+        return control.ss(self.a, self.b, self.c, self.d, self.sample_time or True, inputs=inputs, outputs=outputs)
+
+
+def linearised_at(model: Model[Any], point: Floats, inputs_held: bool = False) -> Linearisation:
+    """With every signal held at its value in `point`. A kink gets the mean of its two slopes."""
+    names, count, outputs = model.all_signals, len(model.inputs), len(model.outputs)
+    slopes, finer = (_slopes(model, point, nudge, inputs_held) for nudge in (_NUDGE, _NUDGE / 4))
+    scales = model.extents[None, :, None] / model.extents[model.simulated_rows, None, None]
+    if (steep := np.abs(finer - slopes) * scales > 0.2 * np.abs(slopes) * scales + 1e-3).any():
+        raise InputError(f"the model jumps with {names[np.argwhere(steep)[0, 1]]!r} at this point, so it has no slope")
+    depths = [max(np.flatnonzero(slopes[:, signal].any(axis=0)), default=0) for signal in range(len(names))]
+    states = [(signal, lag) for signal, depth in enumerate(depths) for lag in range(1, depth + 1)]
+    by_state = np.array([slopes[:, signal, lag] for signal, lag in states]).reshape(len(states), len(slopes)).T
+    a, b, by_input = np.zeros((len(states), len(states))), np.zeros((len(states), count)), slopes[:, :count, 0]
+    for row, (signal, lag) in enumerate(states):
+        if lag > 1:
+            a[row, row - 1] = 1
+        elif signal < count:
+            b[row, signal] = 1
+        else:
+            a[row], b[row] = by_state[signal - count], by_input[signal - count]
+    values = list(zip(names, point.tolist(), strict=True))
+    at, named = (
+        (dict(values[:count]), dict(values[model.output_rows])),
+        [(names[signal], lag) for signal, lag in states],
+    )
+    return Linearisation(a, b, by_state[:outputs], by_input[:outputs], *at, named, model.sample_time)
+
+
+def _slopes(model: Model[Any], point: Floats, nudge: float, inputs_held: bool) -> Floats:
+    """Of shape (simulated signals, signals, lags), by central differences."""
+    # A hidden signal's present sample is no state: the step itself computes it.
+    read = [each for each in model.reads if (not inputs_held if each.signal in model.inputs else each.lag)]
+    (signals, lags), length = model.places(read), model.largest_lag + 1
+    steps, windows = nudge * model.extents[signals], np.tile(point[:, None], (2, len(read), 1, length))
+    windows[:, np.arange(len(read)), signals, -1 - lags] += np.array([steps, -steps])
+    above, below = np.split(model.next_samples(np.concatenate(windows)), 2)
+    slopes = np.zeros((above.shape[1], len(point), length))
+    slopes[:, signals, lags] = (above - below).T / (2 * steps)
+    return slopes

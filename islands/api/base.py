@@ -1,0 +1,222 @@
+"""What the two estimators share."""
+
+import json
+import math
+import warnings
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from islands.analysis.band import free_run_band
+from islands.analysis.equilibria import resting_point
+from islands.api.columns import columns_of, is_several, joined
+from islands.core.arrays import Floats
+from islands.core.atomic import write_text
+from islands.core.errors import DivergenceError, InputError
+from islands.core.records import Record
+from islands.export.latex import as_latex
+from islands.families.model import Model
+from islands.families.model_file import load_model, model_to_json
+from islands.families.settings import FitSettings
+from islands.io.names import DATA_FILE, FRONT_FILE
+from islands.io.run_folder import read_parquet
+from islands.jobs.front_table import front_members, model_of_members
+from islands.jobs.job import Job
+from islands.jobs.job_file import read_job
+from islands.jobs.prior import prior_records
+from islands.jobs.resumable import identify
+from islands.report.folders import write_report
+from islands.report.summary import equation_parts
+
+_NOT_SETTINGS = ("inputs", "outputs", "time", "settings")
+
+
+class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """X holds the inputs and y the outputs, a row for each sample, in time order.
+
+    Each is an array, a series, a table, or a list of them for several records. With the parameters `inputs` and
+    `outputs`, X may be one table that holds both.
+    """
+
+    _method: ClassVar[str]
+    inputs: list[str] | None
+    outputs: list[str] | None
+    time: str
+    settings: dict[str, Any] | None
+
+    def fit(self, X: Any, y: Any = None, prior: Any = None, out: str | PathLike[str] | None = None) -> Self:
+        """Find the model of the outputs y under the inputs X, and return the estimator.
+
+        `prior` is a rough simulator: a function, an (X, y) pair, or tables that hold both.
+        With `out`, the fit is checkpointed and saved in that folder, as by `islands fit`.
+        """
+        given = {name: value for name, value in self.get_params().items() if name not in _NOT_SETTINGS}
+        values: dict[str, Any] = {"method": self._method, **(self.settings or {})}
+        values |= {name: value for name, value in given.items() if value is not None}
+        settings = FitSettings(**values).require_method(self._method)
+        if y is None and not (self.outputs and self.inputs is not None):
+            raise InputError("give y, or name the columns of X with the parameters `inputs` and `outputs`")
+        first, target = columns_of(X, "X")[0], None if y is None else columns_of(y, "y")[0]
+        inputs = _listed(self.inputs) if self.inputs is not None else first.signal_names("u", self.time)
+        outputs = _listed(self.outputs) if self.outputs or not target else target.signal_names("y", self.time)
+        records = self._records(X, y, inputs, outputs)
+        if prior is not None and not callable(prior):
+            prior = (
+                self._records(prior[0], prior[1], inputs, outputs)
+                if isinstance(prior, tuple)
+                else self._records(prior, None, inputs, outputs)
+            )
+        job = Job(records, inputs, outputs, settings, prior_records(prior, records, inputs, outputs, settings.seed))
+        fit = job.fit() if out is None else identify(job, out)
+        for warning in fit.warnings:
+            warnings.warn(warning, stacklevel=2)
+        if out is not None:
+            write_report(out)
+        self._adopt(
+            fit.model, front_members(fit), _band(fit.model, records), target.flat if target else len(outputs) == 1
+        )
+        return self
+
+    def simulate(self, X: Any, y: Any = None, init: int | None = None) -> Any:
+        """The free run. Of y, only the first `init` rows are read, and the state is estimated from them.
+
+        By default they are as many as the largest lag. Without measured outputs, it starts at rest under the first
+        inputs. Returns an array with a row for each sample, or a list of them for several records.
+        """
+        model = self._fitted()
+        if y is None and not all(set(model.outputs) <= set(each.columns) for each in columns_of(X, "X")):
+            if init:
+                raise InputError("init counts rows of measured outputs; give y, or leave it out")
+            return self._shaped(
+                X, [self._from_rest(each.record(model.inputs, self.time)) for each in columns_of(X, "X")]
+            )
+        records = self._records(X, y, model.inputs, model.outputs, start_only=True)
+        return self._shaped(X, [model.simulate(record, init) for record in records])
+
+    def predict(self, X: Any, y: Any = None, steps: int | None = None) -> Any:
+        """Each row from outputs measured up to `steps` rows before it, by default 1. X alone gives the free run."""
+        if y is None and steps is None:
+            return self.simulate(X)
+        model = self._fitted()
+        records = self._records(X, y, model.inputs, model.outputs)
+        return self._shaped(X, [model.predict(record, 1 if steps is None else steps) for record in records])
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """R² of the free run from the measured start rows, which don't count, averaged over the outputs.
+
+        It is minus infinity if the free run diverges.
+        """
+        model = self._fitted()
+        records = self._records(X, y, model.inputs, model.outputs)
+        try:
+            errors = np.array(list(model.rmse(records).values()))
+        except DivergenceError:
+            return -math.inf
+        lag, names = model.start_rows, model.signal_names
+        scored = np.hstack(
+            [each.stack(model.outputs)[:, a + lag : b] for each in records for a, b in each.spans(names)]
+        )
+        spreads = scored.var(axis=1)
+        return float(np.mean(1 - np.divide(errors**2, spreads, out=np.sign(errors), where=spreads > 0)))
+
+    def pick(self, *members: int) -> Model[Any]:
+        """The model of other members of `front_`: one number for each output."""
+        self._fitted()
+        return model_of_members(self.front_, members, "the estimator")
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """A model file that every command reads, with the parameters and the front besides."""
+        document = json.loads(model_to_json(self._fitted()))
+        front = [{name: None if value == math.inf else value for name, value in row.items()} for row in self.front_]
+        parameters = {name: value for name, value in self.get_params().items() if name != "address"}
+        document["estimator"] = {"parameters": parameters, "front": front, "band": self.band_, "flat": self._flat}
+        write_text(Path(path), json.dumps(document, indent=1, default=lambda value: value.tolist()) + "\n")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """From `save`, from any model file, or from the folder of a fit."""
+        model, place = load_model(path), Path(path)
+        if model.method != cls._method:
+            raise InputError(f"{path} holds a {model.method} model; load it with that method's estimator")
+        kept = {} if place.is_dir() else json.loads(place.read_bytes()).get("estimator", {})
+        front = [
+            {name: math.inf if value is None else value for name, value in row.items()} for row in kept.get("front", [])
+        ]
+        if place.is_dir():
+            front = read_parquet(place / FRONT_FILE).to_pylist()
+            if (place / DATA_FILE).exists():
+                kept["band"] = _band(model, list(read_job(place).records))
+        estimator = cls(**kept.get("parameters", {}))
+        estimator._adopt(model, front, kept.get("band"), kept.get("flat", len(model.outputs) == 1))
+        return estimator
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.one_d_array = tags.target_tags.multi_output = True
+        return tags
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A fitted estimator shows its equation in a notebook."""
+        if not hasattr(self, "model_"):
+            return dict(super()._repr_mimebundle_(**options))
+        return {"text/plain": f"{self!r}\n{self.equation_}", "text/latex": as_latex(self.model_)}
+
+    @property
+    def _repr_html_(self) -> Any:
+        if hasattr(self, "model_"):  # a notebook would prefer the diagram to the equation
+            raise AttributeError("_repr_html_")
+        return super()._repr_html_
+
+    def _adopt(self, model: Model[Any], front: list[dict[str, Any]], band: dict[str, float] | None, flat: bool) -> None:
+        self.model_, self.front_, self.band_, self._flat = model, front, band, flat
+        self.equation_ = "\n".join(map(" ".join, equation_parts(model)))
+        self.n_features_in_, self.feature_names_in_ = len(model.inputs), np.array(model.inputs, object)
+
+    def _fitted(self) -> Model[Any]:
+        check_is_fitted(self)
+        return self.model_
+
+    def _records(self, X: Any, y: Any, inputs: Any, outputs: Any, start_only: bool = False) -> list[Record]:
+        given = columns_of(X, "X")
+        if y is None:
+            return [each.record([*inputs, *outputs], self.time) for each in given]
+        measured = columns_of(y, "y")
+        if len(given) != len(measured):
+            raise InputError(
+                f"X has {len(given)} record(s), but y has {len(measured)}; a list of arrays is several records"
+            )
+        for a, b in zip(given, measured, strict=True):
+            if (
+                a.index is not None
+                and b.index is not None
+                and not a.index[: len(b.index)].equals(b.index[: len(a.index)])
+            ):
+                raise InputError(f"{a.source} and {b.source} have different indexes; align them, or pass arrays")
+        time = "none" if self.time != "auto" else self.time  # a named time column is X's
+        pairs = zip(given, measured, strict=True)
+        return [joined(a.record(inputs, self.time), b.record(outputs, time), start_only) for a, b in pairs]
+
+    def _from_rest(self, record: Record) -> dict[str, Floats]:
+        self.model_.require_inputs(record)
+        first = record.stack(self.model_.inputs)[:, 0]
+        return self.model_.simulate_from(resting_point(self.model_, first), record)
+
+    def _shaped(self, X: Any, results: list[dict[str, Floats]]) -> Any:
+        arrays = [np.column_stack(list(each.values())) for each in results]
+        arrays = [array[:, 0] if self._flat else array for array in arrays]
+        return arrays if is_several(X) else arrays[0]
+
+
+def _listed(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _band(model: Model[Any], records: list[Record]) -> dict[str, float] | None:
+    try:
+        return free_run_band(model, records)
+    except (InputError, DivergenceError):
+        return None

@@ -1,0 +1,232 @@
+"""The interface of every model: named states, a compiled step, a correction by measured outputs, and expressions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from islands.core.arrays import Floats, Ints
+from islands.core.compiled import compiled_for
+from islands.core.equation import AnyEquation
+from islands.core.errors import InputError
+from islands.core.expressions import Sample, degree
+from islands.core.limits import MAX_LAG
+from islands.core.stepping import run_ahead, run_each
+
+Equation = TypeVar("Equation", bound=AnyEquation)
+
+# A signal this many times its extent away from its range has diverged, even while it is still finite.
+DIVERGED_EXTENTS = 1000.0
+# Hidden signals are at rest if they move by less than this share of their size. They get so many samples for it.
+REST_TOLERANCE, REST_SAMPLES = 1e-14, 100_000
+_REST_PIECE = 500
+
+
+@dataclass(frozen=True)
+class Dynamics(ABC, Generic[Equation]):
+    """Equations that are evaluated in order at each sample.
+
+    The state is the past samples that they read. It is handed about as a `past`: an array of shape
+    (`all_signals`, `largest_lag`), oldest first.
+    """
+
+    inputs: tuple[str, ...]
+    equations: tuple[Equation, ...]
+    ranges: dict[str, tuple[float, float]]
+    """The lowest and highest value of each signal in the training data, hidden ones too."""
+    sample_time: float | None = None
+    """From the training data's time column, in its unit. Dates give seconds."""
+
+    @abstractmethod
+    def program(self) -> Any:
+        """The compiled step, as `islands.core.stepping` describes it. It is asked for once."""
+
+    @property
+    def scratch_rows(self) -> int:
+        """How many rows the program wants in a table, after the signals."""
+        return 0
+
+    def __post_init__(self) -> None:
+        if flaw := self._flaw():
+            raise InputError(flaw)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.equations))
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the cached arrays, which would come back read-only from a worker."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @cached_property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(equation.output for equation in self.equations if not equation.hidden)
+
+    @cached_property
+    def hidden(self) -> tuple[str, ...]:
+        """The signals that it defines and nobody measured."""
+        return tuple(equation.output for equation in self.equations if equation.hidden)
+
+    @property
+    def signal_names(self) -> tuple[str, ...]:
+        """The measured signals."""
+        return (*self.inputs, *self.outputs)
+
+    @property
+    def all_signals(self) -> tuple[str, ...]:
+        """In the order of a table's rows."""
+        return self.signal_names + self.hidden
+
+    @property
+    def output_rows(self) -> slice:
+        return slice(len(self.inputs), len(self.signal_names))
+
+    @property
+    def simulated_rows(self) -> slice:
+        """The outputs and the hidden signals."""
+        return slice(len(self.inputs), len(self.all_signals))
+
+    @cached_property
+    def reads(self) -> list[Sample]:
+        """The samples that some equation reads, by signal and then by lag."""
+        read = {sample for equation in self.equations for sample in equation.reads}
+        return sorted(read, key=lambda sample: (self.all_signals.index(sample.signal), sample.lag))
+
+    @cached_property
+    def states(self) -> list[Sample]:
+        """Each signal's samples, from the last one back to the oldest that is read."""
+        depths = {sample.signal: sample.lag for sample in self.reads}
+        return [Sample(signal, lag) for signal, depth in depths.items() for lag in range(1, depth + 1)]
+
+    @cached_property
+    def largest_lag(self) -> int:
+        return max(equation.largest_lag for equation in self.equations)
+
+    @property
+    def read_inputs(self) -> list[str]:
+        """Those that some equation reads."""
+        return [name for name in self.inputs if any(sample.signal == name for sample in self.reads)]
+
+    @cached_property
+    def extents(self) -> Floats:
+        """Each signal's highest less its lowest training value, or 1 where it was constant."""
+        return np.array([self.ranges[name][1] - self.ranges[name][0] or 1.0 for name in self.all_signals], np.float64)
+
+    @cached_property
+    def middles(self) -> Floats:
+        """Of each signal's range."""
+        return np.array([sum(self.ranges[name]) / 2 for name in self.all_signals], np.float64)
+
+    def equations_for(self, outputs: Collection[str]) -> list[Equation]:
+        """Those of some outputs, and of the hidden signals that they read, directly or not."""
+        needed, count = set(outputs), 0
+        while count < (count := len(needed)):
+            needed |= {name for e in self.equations if e.output in needed for name in e.signals if name in self.hidden}
+        return [equation for equation in self.equations if equation.output in needed]
+
+    def places(self, samples: Collection[Sample]) -> tuple[Ints, Ints]:
+        """The row and the lag of each."""
+        rows = [self.all_signals.index(sample.signal) for sample in samples]
+        return np.array(rows, np.int64), np.array([sample.lag for sample in samples], np.int64)
+
+    def bounds(self, given: Floats) -> Floats:
+        """The (low, high) beyond which each simulated signal has diverged.
+
+        `given` has the (low, high) of the inputs and start values of each signal. Unusually large ones widen the
+        bounds.
+        """
+        low, high = np.array([self.ranges[name] for name in self.all_signals], np.float64).T
+        excess = (np.abs(given - low[:, None]) / self.extents[:, None]).max()
+        margin = DIVERGED_EXTENTS * self.extents * np.clip(excess, 1.0, 1e15) ** self._degree
+        return np.column_stack([low - margin, high + margin])[self.simulated_rows]
+
+    def table(self, signals: Floats) -> Floats:
+        """A new table whose first rows are `signals`. The others are zero."""
+        table = np.zeros((len(self.all_signals) + self.scratch_rows, signals.shape[1]))
+        table[: len(signals)] = signals
+        return table
+
+    def run(self, table: Floats, runs: Ints, bounds: Floats | None = None, history: int | None = None) -> Ints:
+        """Simulate each (start, stop) of the table's columns in place, from the state in the columns before it.
+
+        Returns the column at which each run left the `bounds`, or its stop. Scratch rows are computed first for the
+        `history` columns before a run, by default for all that it reads.
+        """
+        reached, history = np.empty(len(runs), np.int64), self.largest_lag if history is None else history
+        loop = compiled_for(run_each, self._program.__class__)
+        loop(self._program, table, runs, history, len(self.inputs), _or_none(bounds), reached)
+        return reached
+
+    def run_corrected(
+        self, table: Floats, start: int, steps: int = 1, bounds: Floats | None = None
+    ) -> tuple[Floats, int]:
+        """Predict each column from `start` on, from the table's outputs up to `steps` columns before it.
+
+        A measured output corrects the state by taking the place of the predicted one. With one step, the table's
+        hidden signals follow that corrected run. Returns the outputs, and the column that was reached.
+        """
+        measured = table[self.output_rows].copy()
+        predicted, loop = measured.copy(), compiled_for(run_ahead, self._program.__class__)
+        reached = loop(self._program, table, start, steps, len(self.inputs), _or_none(bounds), measured, predicted)
+        return predicted, reached
+
+    def next_samples(self, windows: Floats) -> Floats:
+        """The simulated signals of each window's last column. `windows` has shape (windows, signals, lag + 1)."""
+        count, signals, length = windows.shape
+        table = self.table(windows.transpose(1, 0, 2).reshape(signals, count * length))
+        stops = length * np.arange(1, count + 1)
+        self.run(table, np.column_stack([stops - 1, stops]))
+        return table[self.simulated_rows, length - 1 :: length].T
+
+    def held_past(self, measured: Floats) -> Floats:
+        """The past if the inputs and outputs had always had these values.
+
+        Hidden signals that come to no rest under them are put in the middle of their ranges.
+        """
+        lag, count = self.largest_lag, len(measured)
+        past = np.repeat(np.append(measured, self.middles[count:])[:, None], lag, axis=1)
+        if self.hidden and lag:
+            table = self.table(np.repeat(past[:, :1], lag + _REST_PIECE, axis=1))
+            hidden = table[count : len(past)]
+            for _ in range(REST_SAMPLES // _REST_PIECE):
+                self.run_corrected(table, lag)
+                last = hidden[:, -lag - 1 :]
+                if not np.isfinite(last).all():
+                    break
+                if (np.ptp(last, axis=1) <= REST_TOLERANCE * (self.extents[count:] + np.abs(last[:, -1]))).all():
+                    return table[: len(past), -lag:]
+                hidden[:, :lag] = last[:, 1:]
+        return past
+
+    @cached_property
+    def _program(self) -> Any:
+        return self.program()
+
+    @cached_property
+    def _degree(self) -> int:
+        return min(max(degree(equation.expression) for equation in self.equations), 15)
+
+    def _flaw(self) -> str | None:
+        """The loops check no index, so anything that would make them read outside a table is refused."""
+        names = self.all_signals
+        if not self.outputs or len(set(names)) < len(names) or set(names) != set(self.ranges):
+            return "the inputs, the equations and the ranges don't agree; name each signal once, and give it a range"
+        if self.sample_time is not None and not self.sample_time > 0:
+            return "the sample time isn't positive"
+        known_now = set(self.inputs)
+        for equation in self.equations:
+            if flaw := equation.flaw():
+                return f"{equation.output!r} {flaw}"
+            for sample in sorted(equation.reads):
+                least = int(sample.signal not in known_now)
+                if sample.signal not in names or not least <= sample.lag <= MAX_LAG:
+                    return f"{equation.output!r} reads the impossible sample {sample}"
+            if equation.hidden:
+                known_now.add(equation.output)
+        return None
+
+
+def _or_none(bounds: Floats | None) -> Floats:
+    return np.empty((0, 2)) if bounds is None else bounds

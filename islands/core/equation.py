@@ -1,0 +1,78 @@
+"""What every family's equations have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from islands.core.expressions import Expression, Named, Sample, Summand, nodes, summands
+from islands.core.notation import TEXT
+
+
+class Size(NamedTuple):
+    """How a study and the band count an equation."""
+
+    parts: list[str]
+    """The names of what a search chose for it, such as its terms."""
+    units: int
+    """The things that it adds up."""
+    factors: int
+    parameters: int
+    """How many numbers were fitted, in effect."""
+
+
+class AnyEquation(ABC):
+    """Defines the signal `output` at sample k. A family's equation is a frozen dataclass that adds `expression`.
+
+    It may read the inputs at any lag, the outputs from lag 1, and a hidden signal from lag 1, or from lag 0 if that
+    signal's equation comes earlier. The fields of the dataclass are what a model file stores.
+    """
+
+    output: str
+    hidden: bool = False
+    """Whether it defines a signal that nobody measured."""
+
+    @property
+    @abstractmethod
+    def expression(self) -> Expression:
+        """The right side."""
+
+    def flaw(self) -> str | None:
+        """What makes its fields impossible, as they may be in a damaged file."""
+        return None
+
+    def with_coefficients(self, coefficients: Sequence[float]) -> Self | None:
+        """The same with another coefficient for each summand. A family that gives this gets standard errors."""
+        return None
+
+    @cached_property
+    def reads(self) -> frozenset[Sample]:
+        return frozenset(node for node in nodes(self.expression) if isinstance(node, Sample))
+
+    @property
+    def signals(self) -> set[str]:
+        """Those that it reads."""
+        return {sample.signal for sample in self.reads}
+
+    @property
+    def largest_lag(self) -> int:
+        return max((sample.lag for sample in self.reads), default=0)
+
+    @property
+    def summands(self) -> list[Summand]:
+        """Its terms. There are none if it is built from named parts, since a table of terms could not hold those."""
+        expression = self.expression
+        return [] if any(isinstance(node, Named) for node in nodes(expression)) else summands(expression)
+
+    @property
+    def size(self) -> Size:
+        terms = self.summands
+        factors = sum(len(term.factors) for term in terms)
+        return Size([TEXT.product(term) for term in terms], len(terms), factors, len(terms))
+
+    def pieces(self, extent: float | None = None) -> list[str]:
+        """The equation as text, cut where a line may break. Given its signal's `extent`, it is rounded."""
+        return [f"{Sample(self.output)} =", *TEXT.pieces(self.expression, extent)]
+
+    def __str__(self) -> str:
+        return " ".join(self.pieces())

@@ -1,1 +1,0 @@
-"""A model as a dynamic system: stepping, equilibria and linearisation."""

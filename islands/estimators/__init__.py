@@ -1,1 +1,0 @@
-"""From records to one chosen model."""

@@ -1,0 +1,1 @@
+"""Kinds of model, one package each, and what they share."""

@@ -1,0 +1,69 @@
+"""Everything about one output's kernel model that is settled before its front is sought."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from islands.core.expressions import Sample
+from islands.core.training import Training
+from islands.families.kernel.regressors import read_regressors
+from islands.families.kernel.settings import PAPER_RIDGES, KernelSettings
+from islands.families.kernel.trade_off import TradeOff
+from islands.fitting.evidence.basis import paper_basis
+from islands.fitting.evidence.samples import Samples
+from islands.fitting.evidence.selection import choose_regressors
+from islands.fitting.evidence.tuning import tune
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A ridge solution, as `TradeOff.solve` takes it."""
+
+    problem: TradeOff
+    share: float
+    ridge: float = 0.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    output: str
+    regressors: list[Sample]
+    ranges: dict[str, tuple[float, float]]
+    problem: TradeOff
+    worth: float | None
+    """How many measured samples the simulated ones count as. The paper's tuning has no such figure."""
+    baselines: dict[str, Solution]
+
+    @property
+    def share(self) -> float | None:
+        """The simulated samples' part of the weight."""
+        measured = int(np.count_nonzero(~self.problem.samples.from_prior))
+        return None if self.worth is None else self.worth / (self.worth + measured)
+
+
+def make_plan(training: Training, output: str, settings: KernelSettings, worth: float | None) -> Plan:
+    if settings.regressors:
+        regressors = read_regressors(settings.regressors, training)
+    else:
+        regressors = choose_regressors(training, output, settings, worth)
+    samples, baselines = Samples.of(training, output, regressors), {}
+    if samples.from_prior.any():
+        parts = {"measured only": samples.as_measured(~samples.from_prior), "pooled": samples}
+        baselines = {label: _pooled(part, settings) for label, part in parts.items()}
+    if settings.tuning == "paper":
+        problem = TradeOff.as_in_paper(samples, paper_basis(samples, settings.centres), settings.loss)
+        return Plan(output, regressors, training.ranges, problem, None, baselines)
+    tuning = tune(samples, settings.centres, worth)
+    return Plan(
+        output, regressors, training.ranges, TradeOff.tuned(samples, tuning, settings.loss), tuning.worth, baselines
+    )
+
+
+def _pooled(samples: Samples, settings: KernelSettings) -> Solution:
+    """Every sample counts the same."""
+    share = float(samples.from_prior.mean())
+    if settings.tuning == "paper":
+        problem = TradeOff.as_in_paper(samples, paper_basis(samples, settings.centres), "squared")
+        return Solution(problem, share, PAPER_RIDGES[0])
+    tuning = tune(samples, settings.centres, worth=float(samples.from_prior.sum()))
+    return Solution(TradeOff.tuned(samples, tuning, "squared"), share)

@@ -1,0 +1,1 @@
+"""Equations that are sums of terms, found by genetic programming and refined on the free run."""

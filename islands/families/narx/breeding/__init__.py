@@ -1,0 +1,1 @@
+"""Elite genetic programming on the one-step error."""

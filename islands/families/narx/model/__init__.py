@@ -1,0 +1,1 @@
+"""The equations in the user's names and units."""

@@ -1,0 +1,121 @@
+"""An equation in the user's names and units."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+from islands.core.equation import AnyEquation
+from islands.core.expressions import Expression, Number, Operation, Sample, Summand, call, total
+from islands.core.limits import MAX_DEGREE
+from islands.core.notation import TEXT
+from islands.fitting.equations.series import Shape
+
+_SHAPES: dict[Shape, Callable[[Expression], Expression]] = {
+    "plain": lambda x: x,
+    "abs": partial(call, "abs"),
+    "sign": partial(call, "sign"),
+    "sqrt": lambda x: call("sqrt", call("max", x, 0)),
+    "max": lambda x: call("max", x, 0),
+    "min": lambda x: call("min", x, 0),
+    "tanh": partial(call, "tanh"),
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    """`shape((x - origin) / width)`, where x is the `signal` or, with `difference`, its change over one sample.
+
+    The shapes are plain, abs, sign, sqrt, tanh, and the hinges max and min, which stand for max(x, 0) and min(x, 0).
+    The origin of a shape is its knot.
+    """
+
+    signal: str
+    shape: Shape = "plain"
+    difference: bool = False
+    origin: float = 0.0
+    width: float = 1.0
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A `series` `lag` samples ago, to a `power`."""
+
+    series: Series
+    lag: int
+    power: int = 1
+
+    @property
+    def reach(self) -> int:
+        """The oldest sample that the factor reads."""
+        return self.lag + self.series.difference
+
+    @property
+    def expression(self) -> Expression:
+        series = self.series
+        x: Expression = Sample(series.signal, self.lag)
+        if series.difference:
+            x -= Sample(series.signal, self.lag + 1)
+        if series.origin:
+            x += -series.origin
+        if series.width != 1:
+            x /= series.width
+        return _SHAPES[series.shape](x) ** self.power
+
+    def __str__(self) -> str:
+        return Term(1.0, (self,)).name
+
+
+@dataclass(frozen=True)
+class Term:
+    """A `coefficient` times a product of `factors`. No factors make the constant."""
+
+    coefficient: float
+    factors: tuple[Factor, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return TEXT.product(Summand(1.0, tuple(factor.expression for factor in self.factors)))
+
+    @property
+    def degree(self) -> int:
+        return sum(factor.power for factor in self.factors)
+
+    @property
+    def expression(self) -> Expression:
+        coefficient = Number(self.coefficient)
+        return Operation("*", (coefficient, *(f.expression for f in self.factors))) if self.factors else coefficient
+
+
+@dataclass(frozen=True)
+class Equation(AnyEquation):
+    """The signal `output` at sample k as a sum of `terms`. With `hidden`, it is a signal that nobody measured."""
+
+    output: str
+    terms: tuple[Term, ...]
+    hidden: bool = False
+
+    @property
+    def factors(self) -> list[Factor]:
+        return [factor for term in self.terms for factor in term.factors]
+
+    @property
+    def expression(self) -> Expression:
+        return total([term.expression for term in self.terms])
+
+    def flaw(self) -> str | None:
+        if any(term.degree > MAX_DEGREE for term in self.terms):
+            return f"has a term past degree {MAX_DEGREE}"
+        series = [factor.series for factor in self.factors]
+        numbers = [term.coefficient for term in self.terms] + [x for each in series for x in (each.origin, each.width)]
+        if not all(map(math.isfinite, numbers)):
+            return "has a number that isn't finite"
+        for factor in self.factors:
+            if factor.power < 1 or factor.series.width <= 0 or factor.series.shape not in _SHAPES:
+                return f"has the impossible factor {factor!r}"
+        return None
+
+    def with_coefficients(self, coefficients: Sequence[float]) -> Self:
+        pairs = zip(self.terms, coefficients, strict=True)
+        return replace(self, terms=tuple(Term(float(value), term.factors) for term, value in pairs))

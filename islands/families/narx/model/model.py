@@ -1,0 +1,40 @@
+"""A NARX model: a sum of terms for each output and each hidden signal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+from islands.core.records import Record
+from islands.families.model import Model
+from islands.families.narx.model.assembly import assemble, series_of
+from islands.families.narx.model.equation import Equation
+from islands.fitting.equations.program import Program, program_of
+
+
+@dataclass(frozen=True)
+class NarxModel(Model[Equation]):
+    """A `Model` whose `equations` are `Equation`s, which are evaluated in order at each sample.
+
+    `NarxModel(inputs, equations, ranges, sample_time)` raises `InputError` if they read a sample that isn't known yet,
+    or if `ranges` lacks a signal's (lowest, highest) value.
+    """
+
+    equations: tuple[Equation, ...]
+    method: ClassVar[str] = "narx"
+
+    def program(self) -> Program:
+        return program_of(*assemble(self.equations, self.all_signals), False)
+
+    @cached_property
+    def scratch_rows(self) -> int:
+        return len(series_of(self.equations))
+
+    def refit(self, records: Sequence[Record]) -> Self:
+        """The same terms, with coefficients, knots and widths fitted to the free run from their present values.
+
+        The start values of each record are fitted with them, and the ranges become those of the records.
+        """
+        from islands.families.narx.model.refit import Refit  # running a model needs none of the fitting code
+
+        return Refit(self, records).fitted()

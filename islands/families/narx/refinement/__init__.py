@@ -1,0 +1,1 @@
+"""Local moves on the elites, judged by their free run."""

@@ -1,0 +1,90 @@
+"""The settings of a NARX search."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from islands.core.lags import LagSettings
+from islands.core.limits import MAX_DEGREE, MAX_TERMS
+from islands.families.settings import FitSettings
+
+FACTOR_KINDS = ("abs", "sign", "sqrt", "hinge", "tanh", "difference")
+
+_PAPER = {
+    "islands": 1,
+    "population": 75,
+    "max_generations": 100,
+    "ny": 4,
+    "nu": 5,
+    "origin": "zero",
+    "factors": "none",
+    "refine": False,
+    "mutation": "exponents",
+    "choice": "accurate",
+}
+
+
+class NarxSettings(FitSettings, LagSettings):
+    method: str = "narx"
+    degree: int = Field(default=3, ge=1, le=MAX_DEGREE)
+    """Most factors in a term, counting powers. 1 gives a linear model, unless `factors` is given."""
+    max_terms: Annotated[int, Field(ge=1, le=MAX_TERMS)] | None = None
+    """Most terms in an equation. Default: as many as the rows support, up to 64."""
+    factors: str | None = None
+    """The factors allowed besides powers: none, or some of abs,sign,sqrt,hinge,tanh,difference. Default: all."""
+    require: str = ""
+    """Terms that the equation must hold, such as 'y[k-1],u[k-2]^2'. 'y2: 1' is for the output y2 alone."""
+    forbid: str = ""
+    """Terms that it must not hold, written the same way."""
+    origin: Literal["auto", "zero", "mean"] = "auto"
+    """Write terms about zero, about the signals' means, or try both."""
+    refine: bool = True
+    """Improve the elites by local moves, and fit them to the free-run error."""
+    effort: float = Field(default=1.0, ge=0.01, le=1000)
+    """Scales the work that each generation spends on that."""
+    search_rows: int = Field(default=6000, ge=100, le=1_000_000)
+    """Longer data are searched on windows of this many rows in all."""
+    complexity: Literal["refined", "terms"] = "refined"
+    """Count factors and small coefficients as well as terms, or terms alone."""
+    niching: Literal["adaptive", "fixed"] = "adaptive"
+    """Share the elites' fitness within their mean distance, or within `niche_radius`."""
+    niche_radius: float = Field(default=0.1, gt=0)
+    """The fixed radius, where the front spans 1 in each objective."""
+    clustering: bool = True
+    """Favour the elites that are better than their centroid in both objectives."""
+    crossover: Literal["protected", "plain"] = "protected"
+    """Never cut a term that both parents hold, or cut anywhere."""
+    mutation: Literal["full", "exponents", "terminals"] = "full"
+    """Change terminals only; also exponents; or also add and drop terms and factors."""
+    choice: Literal["parsimonious", "accurate"] = "parsimonious"
+    """Take the simplest stable model that simulates as well as the best, or the elite of least one-step error."""
+
+    @classmethod
+    def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(_PAPER) if given.get("preset") == "paper" else {}
+
+    @property
+    def objective(self) -> str:
+        return "held-out free-run RMSE" if self.refine else "one-step RMSE"
+
+    @property
+    def fitted_steps(self) -> int | None:
+        return None if self.refine else 1
+
+    @property
+    def factor_kinds(self) -> set[str]:
+        if self.factors is None:
+            return set(FACTOR_KINDS) if self.degree > 1 else set()
+        return _kinds_in(self.factors)
+
+    @field_validator("factors")
+    @classmethod
+    def _check_factors(cls, text: str | None) -> str | None:
+        if not _kinds_in(text or "") <= set(FACTOR_KINDS):
+            raise ValueError(f"give none, or some of {','.join(FACTOR_KINDS)}")
+        return text
+
+
+def _kinds_in(text: str) -> set[str]:
+    return {kind.strip() for kind in text.split(",")} - {"", "none"}

@@ -1,0 +1,107 @@
+"""The settings that every fit has. Each family adds its own in a subclass."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
+
+from pydantic import Field, model_validator
+
+from islands.core.errors import InputError
+from islands.families.family import Family
+from islands.families.registry import DEFAULT_METHOD, families, family_named
+from islands.runner.settings import RunSettings
+
+
+class FitSettings(RunSettings):
+    """Everything that can be set for a fit, by the names of the flags of `islands fit`.
+
+    `FitSettings(method="kernel", loss="worst")` gives an instance of that family's subclass. A mistake raises
+    `InputError`.
+    """
+
+    method: str = DEFAULT_METHOD
+    """The kind of model: narx for a readable equation, or kernel for few samples."""
+    preset: Literal["paper"] | None = None
+    """Start from the setting of the method's source paper. Other settings override it."""
+    population: int = Field(default=100, ge=2, le=100_000)
+    """Candidates on each island."""
+    runs: Annotated[int, Field(ge=1, le=4096)] | None = None
+    """Another name for `islands`."""
+    prior_worth: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
+    """How many measured samples the whole prior counts as. Default: found from the data."""
+
+    rivals: ClassVar[tuple[tuple[set[str], set[str]], ...]] = (({"runs"}, {"islands"}), ({"edges"}, {"topology"}))
+    """Pairs of groups of settings that exclude each other."""
+
+    def __new__(cls, **values: Any) -> Self:
+        kind = family_named(str(values.get("method", DEFAULT_METHOD))).settings if cls is FitSettings else cls
+        return cast(Self, object.__new__(kind))
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**{name: value for name, value in values.items() if not self._is_foreign(name, value)})
+
+    @classmethod
+    def from_stored(cls, values: Mapping[str, Any]) -> "FitSettings":
+        """From a folder, which may list the other families' settings as well."""
+        own = family_named(str(values.get("method", DEFAULT_METHOD))).settings.model_fields
+        foreign = {name for family in families().values() for name in family.settings.model_fields if name not in own}
+        return FitSettings(**{name: value for name, value in values.items() if name not in foreign})
+
+    @classmethod
+    def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that depend on other settings, such as a preset's."""
+        return {}
+
+    @property
+    def family(self) -> Family:
+        return family_named(self.method)
+
+    @property
+    def objective(self) -> str:
+        """The error that the search minimises, to which a target applies."""
+        return f"error of the {self.method} search"
+
+    @property
+    def front_errors(self) -> str:
+        """What the errors in the front's table are."""
+        return "RMSE on the training data"
+
+    @property
+    def fitted_steps(self) -> int | None:
+        """How many steps ahead the parameters are fitted; None for the free run."""
+        return None
+
+    @property
+    def needs_prior(self) -> bool:
+        return self.prior_worth is not None
+
+    @property
+    def evaluations_per_generation(self) -> int:
+        """The candidates that are bred."""
+        return self.islands * self.population
+
+    def require_method(self, method: str) -> Self:
+        if self.method != method:
+            raise InputError(f"fit_{method} needs FitSettings(method={method!r})")
+        return self
+
+    @classmethod
+    def _is_foreign(cls, name: str, value: Any) -> bool:
+        """Another family's setting is passed over at its default, and refused otherwise."""
+        for family in families().values() if name not in cls.model_fields else ():
+            if field := family.settings.model_fields.get(name):
+                if value != field.default:
+                    raise InputError(f"{name} is a setting of --method {family.name}; give that, or leave it out")
+                return True
+        return False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
+        alias = {} if values.get("runs") is None else {"islands": values["runs"]}
+        return cls.defaults_for(values) | alias | values
+
+    @model_validator(mode="after")
+    def _check_alias(self) -> Self:
+        if self.runs not in (None, self.islands):
+            raise ValueError("runs is another name for islands; give only one")
+        return self

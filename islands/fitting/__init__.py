@@ -1,0 +1,1 @@
+"""Fitting parameters and start values, and choosing one model. It knows no family."""

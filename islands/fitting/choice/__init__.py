@@ -1,0 +1,1 @@
+"""The choice of one model from a search's finalists."""

@@ -1,0 +1,89 @@
+"""Picks one finalist for each output, so that they simulate well together."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.dynamics import Dynamics
+from islands.core.errors import IslandsError
+from islands.core.training import Training
+from islands.fitting.choice.rules import Finalist, charged, may_stand, merit
+from islands.fitting.choice.stability import StressTest
+
+Team = tuple[Finalist, ...]
+"""One finalist for each output."""
+
+
+class JointChoice:
+    """A finalist was fitted with the other outputs as measured. Here it runs on their simulated values."""
+
+    def __init__(
+        self,
+        training: Training,
+        finalists: Sequence[list[Finalist]],
+        prices: Sequence[float],
+        model_of: Callable[[Team], Dynamics[Any]],
+    ) -> None:
+        self._training, self._finalists, self._prices, self._model_of = training, finalists, prices, model_of
+        self._stress = StressTest(training, training.outputs)
+
+    def best(self) -> Team:
+        """Change one output's equation at a time, from the best uncoupled team and from the best of all."""
+        uncoupled = [[each for each in group if not self._is_coupled(each)] or group for group in self._finalists]
+        starts = dict.fromkeys(map(self._best_apart, (uncoupled, self._finalists)))
+        score, team = min(map(self._descend, starts), key=lambda pair: pair[0])
+        if score == math.inf:
+            raise IslandsError("no equations of these outputs stay bounded together; require fewer terms")
+        return team
+
+    def beside(self, team: Team, place: int) -> list[Finalist]:
+        """One output's finalists that are stable beside the rest of the team, with the errors that they have there."""
+        teams = (self._together((*team[:place], each, *team[place + 1 :])) for each in self._finalists[place])
+        return [joint[place] for joint in teams if joint]
+
+    def _best_apart(self, groups: Sequence[list[Finalist]]) -> Team:
+        pairs = zip(groups, self._prices, strict=True)
+        return tuple(min(group, key=lambda each: merit(each, price)) for group, price in pairs)
+
+    def _together(self, team: Team) -> Team | None:
+        """The team with its errors in joint simulation, or None if it isn't stable."""
+        if not any(map(self._is_coupled, team)):
+            return team
+        model = self._model_of(team)
+        if not may_stand(self._stress.verdict(model), lambda: any(each.fragile for each in team)):
+            return None
+        errors = self._errors(model)
+        if not np.isfinite(errors).all():
+            return None
+        pairs = zip(team, errors.tolist(), strict=True)
+        return tuple(charged(each, error) if self._is_coupled(each) else each for each, error in pairs)
+
+    def _descend(self, team: Team) -> tuple[float, Team]:
+        score, settled = self._score(team), False
+        while not settled:
+            settled = True
+            for place, group in enumerate(self._finalists):
+                for finalist in group:
+                    changed = (*team[:place], finalist, *team[place + 1 :])
+                    if (changed_score := self._score(changed)) < score:
+                        score, team, settled = changed_score, changed, False
+        return score, team
+
+    def _score(self, team: Team) -> float:
+        joint = self._together(team)
+        return sum(map(merit, joint, self._prices)) if joint else math.inf
+
+    def _errors(self, model: Dynamics[Any]) -> Floats:
+        """On the rows that the finalists were judged on."""
+        training = self._training.measured
+        table = model.table(training.signals)
+        model.run(table, training.spans + np.array([training.lag, 0]))
+        with np.errstate(over="ignore", invalid="ignore"):
+            misses = (table[model.output_rows] - training.signals[model.output_rows])[:, training.fitted]
+            return np.asarray(np.sqrt(np.mean(misses**2, axis=1)))
+
+    def _is_coupled(self, finalist: Finalist) -> bool:
+        return not finalist.equation.signals <= {*self._training.inputs, finalist.equation.output}

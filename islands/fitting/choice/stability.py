@@ -1,0 +1,107 @@
+"""Whether a model stays sound away from the one trajectory that it was fitted on."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.dynamics import Dynamics
+from islands.core.training import Training
+from islands.fitting.choice.rules import LARGER_INPUTS, LARGER_SPIKE, MOST_GROWTH, NUDGE, OUTLYING, ROOM, Verdict
+
+_STARTS = 16
+_START_ROWS = 50
+_PIECES = 12
+
+
+class StressTest:
+    """Free runs on larger, reversed and reordered inputs, from many disturbed starts, and from a nudged one.
+
+    It tests models of the given outputs. Their inputs are its own `inputs`, among which the other outputs count.
+    """
+
+    def __init__(self, training: Training, outputs: Sequence[str]) -> None:
+        self.inputs = tuple(name for name in training.names if name not in outputs)
+        self.ranges, self._lag = training.ranges, training.lag
+        self._outputs = slice(len(self.inputs), len(training.names))
+        signals = training.signals[[training.names.index(name) for name in (*self.inputs, *outputs)]]
+        low, high = signals[self._outputs].min(axis=1), signals[self._outputs].max(axis=1)
+        self._extent = high - low
+        self._bounds = np.column_stack([low - ROOM * self._extent, high + ROOM * self._extent])
+        start, stop = training.spans[np.diff(training.spans).argmax()]
+        self._longest = signals[:, start:stop]
+        self._driven, self._starts = _driven_runs(signals), self._disturbed_starts(signals, training)
+        self.rows = sum(run.shape[1] for run in self._driven + self._starts) + 2 * self._longest.shape[1]
+
+    def verdict(self, model: Dynamics[Any]) -> Verdict:
+        if not _has_feedback(model):
+            return "sound"
+        if self._simulate(model, self._starts) is None or not self._forgets_nudge(model):
+            return "unstable"
+        return "fragile" if self._simulate(model, self._driven) is None else "sound"
+
+    def spike_cost(self, model: Dynamics[Any]) -> float:
+        """For one output: the summed squared error that an outlier like the data's worst causes as a start value.
+
+        It is infinite if a larger one diverges. This takes hundreds of runs, so it is for finalists alone.
+        """
+        whole = self._simulate(model, [self._longest])
+        if whole is None or not _has_feedback(model) or whole[0].shape[1] < 3:
+            return math.inf if whole is None else 0.0
+        roughness = np.abs(np.diff(self._longest[self._outputs] - whole[0], 2)) / 2
+        spike, costs = roughness.max(), []
+        if spike < max(NUDGE * self._extent[0], OUTLYING * np.median(roughness)):
+            return 0.0
+        for start in self._starts:
+            spiked = []
+            for row, sign in product(range(self._lag - model.largest_lag, self._lag), (-1, 1)):
+                spiked.append(start.copy())
+                spiked[-1][self._outputs, row] += sign * LARGER_SPIKE * spike
+            if (runs := self._simulate(model, [start, *spiked])) is None:
+                return math.inf
+            costs += [np.sum((moved - runs[0])[:, self._lag :] ** 2) for moved in runs[1:]]
+        return float(np.mean(costs)) / LARGER_SPIKE**2
+
+    def _forgets_nudge(self, model: Dynamics[Any]) -> bool:
+        nudged = self._longest.copy()
+        nudged[self._outputs] += NUDGE * self._extent[:, None]
+        if (runs := self._simulate(model, [self._longest, nudged])) is None:
+            return False
+        remaining = np.sqrt(np.mean((runs[1] - runs[0])[:, -(nudged.shape[1] // 3 + 1) :] ** 2, axis=1))
+        return bool((remaining <= MOST_GROWTH * NUDGE * self._extent).all())
+
+    def _simulate(self, model: Dynamics[Any], runs: list[Floats]) -> list[Floats] | None:
+        """The outputs of each run, or None if one leaves the bounds."""
+        table, edges = model.table(np.hstack(runs)), np.cumsum([0] + [run.shape[1] for run in runs])
+        for place in range(len(model.signal_names), len(model.all_signals)):
+            table[place] = model.middles[place]
+        spans = np.column_stack([np.minimum(edges[:-1] + self._lag, edges[1:]), edges[1:]])
+        if (model.run(table, spans, self._bounds) < edges[1:]).any():
+            return None
+        return np.split(table[self._outputs], edges[1:-1], axis=1)
+
+    def _disturbed_starts(self, signals: Floats, training: Training) -> list[Floats]:
+        """Each start is disturbed by as much as the output's roughness, which bounds its noise."""
+        rows = np.flatnonzero(training.fitted)
+        noise = np.median(np.abs(np.diff(signals[self._outputs], 3)), axis=1, keepdims=True) / 3
+        disturbance = np.minimum(noise, NUDGE * self._extent[:, None])
+        generator, runs = np.random.default_rng(0), []
+        for first in rows[np.linspace(0, len(rows) - 1, _STARTS, endpoint=False).astype(int)]:
+            run = signals[:, first - self._lag : first + _START_ROWS].copy()
+            run[self._outputs] += disturbance * generator.uniform(-1, 1, run[self._outputs].shape)
+            runs.append(run)
+        return runs
+
+
+def _has_feedback(model: Dynamics[Any]) -> bool:
+    return any(sample.signal not in model.inputs for sample in model.reads)
+
+
+def _driven_runs(signals: Floats) -> list[Floats]:
+    mean = signals.mean(axis=1, keepdims=True)
+    pieces = np.array_split(signals, _PIECES, axis=1)
+    reordered = np.hstack([pieces[5 * i % _PIECES] for i in range(_PIECES)])
+    return [mean + LARGER_INPUTS * (run - mean) for run in (signals, reordered[:, ::-1])]

@@ -1,0 +1,1 @@
+"""From records to a folder of results, knowing no family."""

@@ -1,0 +1,36 @@
+"""Runs a search of the user's own."""
+
+import hashlib
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from islands.core.search import Genome, Search, State
+from islands.io.run_folder import claim_run_folder
+from islands.jobs.searches import backend_for
+from islands.runner.checkpoint import PATTERN, Checkpoint
+from islands.runner.loop import RunResult, run_search
+from islands.runner.settings import RunSettings
+
+
+def optimise(
+    search: Search[State, Genome], settings: RunSettings | None = None, checkpoints: str | PathLike[str] | None = None
+) -> RunResult[Genome]:
+    """Run any search on islands, and return the run with its `archive`, `history` and `migrations`.
+
+    It runs in process unless the `RunSettings` give workers or an address. Given a folder for `checkpoints`, the same call continues the run after any interruption.
+    """
+    settings, checkpoint = settings or RunSettings(), None
+    with ExitStack() as stack:
+        if checkpoints is not None:
+            folder = stack.enter_context(claim_run_folder(Path(checkpoints), lambda entry: entry.match(PATTERN)))
+            checkpoint = Checkpoint(folder.path, "search", _first_front(search, settings.seed))
+        backend = stack.enter_context(backend_for(settings, settings.islands, work=0.0))
+        return run_search(search, settings, backend, checkpoint=checkpoint)
+
+
+def _first_front(search: Search[Any, Any], seed: int) -> str:
+    """A fingerprint. The code and data of a user's search can't be compared, but what they do can."""
+    front = search.front(search.start(seed, 0))
+    return hashlib.sha256(repr([(elite.key, [*map(float, elite.objectives)]) for elite in front]).encode()).hexdigest()

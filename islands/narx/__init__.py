@@ -1,1 +1,0 @@
-"""NARX models, and the elite genetic programming search that finds them."""
