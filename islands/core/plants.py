@@ -41,7 +41,10 @@ class Plant:
         return f"y[k] = {law}" + (f" + noise of deviation {self.equation_noise:g}" if self.equation_noise else "")
 
     def record(self, rows: int, seed: int) -> Record:
-        """So many rows of the signals u and y; one seed gives one record. An input that drives the plant itself unstable is drawn again."""
+        """So many rows of the signals u and y; one seed gives one record.
+
+        An input that drives the plant itself unstable is drawn again.
+        """
         generator = np.random.default_rng(seed)
         total = rows + _SETTLING_ROWS
         for _ in range(_DRAWS):

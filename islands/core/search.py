@@ -25,7 +25,10 @@ class Candidate(Generic[Genome]):
 
 @dataclass(frozen=True, slots=True)
 class Epoch:
-    """The generations `start + 1` to `stop` of one `island`, as a search's `advance` is given them. Generation 0 is its first state, and `replace` says whom arrivals displace."""
+    """The generations `start + 1` to `stop` of one `island`, as a search's `advance` is given them.
+
+    Generation 0 is its first state, and `replace` says whom arrivals displace.
+    """
 
     seed: int
     island: int

@@ -18,7 +18,10 @@ _PIECE_ROWS = 16_384
 
 
 def write_csv(path: str | PathLike[str], columns: Mapping[str, Floats]) -> None:
-    """Write a dict of arrays of one length as a CSV file, whole or not at all. `read_record` gives the same rows back."""
+    """Write a dict of arrays of one length as a CSV file, whole or not at all.
+
+    `read_record` gives the same rows back.
+    """
     table = np.column_stack(list(columns.values()))
     with atomic_file(Path(path)) as file:
         file.write(csv_text([list(columns)]).encode())

@@ -21,7 +21,7 @@ _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 def read_record(
     path: str | PathLike[str], names: Sequence[str], time: str = "auto", columns: Sequence[str] = ()
 ) -> Record:
-    """The named columns of a table, keyed by `names`. Gaps are NaN, and the record's `note` says what was read.
+    """The columns called `names` in a data file, as a `Record`. Gaps are NaN, and its `note` says what was read.
 
     `time` is the time column's name, `auto` or `none`. `columns` names all columns of a table without a header.
     """

@@ -19,7 +19,8 @@ def optimise(
 ) -> RunResult[Genome]:
     """Run any search on islands, and return the run with its `archive`, `history` and `migrations`.
 
-    It runs in process unless the `RunSettings` give workers or an address. Given a folder for `checkpoints`, the same call continues the run after any interruption.
+    It runs in process unless the `RunSettings` give workers or an address. Given a folder for `checkpoints`, the same
+    call continues the run after any interruption.
     """
     settings, checkpoint = settings or RunSettings(), None
     with ExitStack() as stack:

@@ -27,10 +27,13 @@ class Population:
 
 
 class Nsga2:
-    """Minimises `objectives`, which maps an array of (members, genes) to one of (members, objectives).
+    """An NSGA-II search for `optimise`.
 
-    Each gene stays from `lower` to `upper`. A member with an objective that isn't finite is infeasible.
-    The first population is uniform, or is `starts` and then copies of them with normal noise of deviation `spread`.
+    It minimises `objectives`, a function from (members, genes) to (members, objectives).
+
+    An island has `population` members, and `variation` is genes or vectors. Each gene stays from `lower` to `upper`. A
+    member with an objective that isn't finite is infeasible. The first population is uniform, or is `starts` and then
+    copies of them with normal noise of deviation `spread`.
     """
 
     stored_types: ClassVar[dict[str, type]] = {"population": Population}

@@ -15,7 +15,8 @@ _Summary = list[tuple[bytes, tuple[float, ...]]]
 def check_search(search: Search[Any, Any], seed: int = 0, generations: int = 3) -> None:
     """Run a search for a few short epochs, and raise an `InputError` that names the first broken promise.
 
-    `seed` is the run's, and an epoch has so many `generations`. States are compared by their fronts, now and after one more epoch.
+    `seed` is the run's, and an epoch has so many `generations`. States are compared by their fronts, now and after one
+    more epoch.
     """
     first, second, third = (Epoch(seed, 0, n * generations, (n + 1) * generations) for n in range(3))
 

@@ -67,8 +67,8 @@ def test_derivatives_agree_with_finite_differences(series):
     present = np.column_stack([slopes[:, :5], residual(terms, coefficients)])
     assert error == pytest.approx(present[:, -1] @ present[:, -1])
     np.testing.assert_allclose(linear.blocks.sum(axis=0), present.T @ present, rtol=1e-4, atol=1e-5)
-    np.testing.assert_allclose(linear.cross[:, :6], slopes[:, 5:].T @ present, rtol=1e-4, atol=1e-5)
-    np.testing.assert_allclose(linear.own, np.sum(slopes[:, 5:] ** 2, axis=0), rtol=1e-4)
+    np.testing.assert_allclose(linear.cross[:2, :6], slopes[:, 5:].T @ present, rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(linear.own[:2], np.sum(slopes[:, 5:] ** 2, axis=0), rtol=1e-4)
 
 
 def test_the_fit_reaches_scipys_minimum():

@@ -20,6 +20,8 @@ def read_terms(text: str, alphabet: Alphabet, origins: dict[str, float], outputs
 
     A signal that is centred on an origin may be spelled with it or without.
     """
+    if not text:
+        return np.empty(0, np.int64)
     numbers = {
         _squeezed(str(replace(factor, series=series[alphabet.factor_series[number]]))): number
         for series in (alphabet.series, alphabet.about(origins))

@@ -16,7 +16,7 @@ from islands.fitting.equations.series import SeriesTable, compute_series, series
 from islands.fitting.equations.structure import Structure
 from islands.fitting.work import free_run_work
 
-TILE_ROWS = 256
+TILE_ROWS = 128
 BLOCKS = 8
 ESTIMATED_RUNS = 16  # the normal matrix grows with the square of the runs whose start values are fitted
 

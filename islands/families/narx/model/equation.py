@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 from islands.core.equation import AnyEquation
@@ -103,6 +103,11 @@ class Equation(AnyEquation):
     @property
     def expression(self) -> Expression:
         return total([term.expression for term in self.terms])
+
+    @cached_property
+    def reads(self) -> frozenset[Sample]:
+        """Without the expression, which would slow a search that tests thousands of equations."""
+        return frozenset(Sample(f.series.signal, lag) for f in self.factors for lag in (f.lag, f.reach))
 
     def flaw(self) -> str | None:
         if any(term.degree > MAX_DEGREE for term in self.terms):

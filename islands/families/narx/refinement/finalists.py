@@ -91,6 +91,8 @@ class Shortlist:
         return estimated if fitted and estimated and estimated.fragile <= fitted.fragile else fitted
 
     def _with_default_run(self, finalist: Finalist) -> Finalist:
+        if finalist.equation.largest_lag == self._judged.lag:
+            return finalist
         model = tested_model(cast(Equation, finalist.equation), self._stress)
         return rules.with_default_run(finalist, errors_of(model, self._judged.measured.records, None)[model.outputs[0]])
 

@@ -120,13 +120,22 @@ def survey(
     return MoveForecast(added, scores, inverse, projections, remainders, weights)
 
 
+@compiled
 def make_move(terms: Ints, coefficients: Floats, forecast: MoveForecast, add: int, drop: int) -> tuple[Ints, Floats]:
     """The terms after a move, with the coefficients that the linearisation expects."""
-    projection, weight = np.append(forecast.projections[add], -1.0), forecast.weights[add]
-    moved = np.append(coefficients, 0.0) - weight * projection
-    kept = np.append(np.arange(len(terms)) != drop, forecast.added[add] != NO_TERM)
-    if drop < len(terms):
-        covariance = np.append(forecast.inverse[drop], 0.0) + projection * projection[drop] / forecast.remainders[add]
-        if covariance[drop] > 0:
-            moved -= covariance * moved[drop] / covariance[drop]
-    return np.append(terms, forecast.added[add])[kept], moved[kept]
+    count, projection, weight = len(terms), forecast.projections[add], forecast.weights[add]
+    moved, expected, kept = np.empty(count + 1, np.int64), np.empty(count + 1), 0
+    # Dropping a term sets its coefficient to zero, and the others follow by their covariance with it.
+    coupling = removed = 0.0
+    if drop < count:
+        coupling = projection[drop] / forecast.remainders[add]
+        variance = forecast.inverse[drop, drop] + projection[drop] * coupling
+        removed = (coefficients[drop] - weight * projection[drop]) / variance if variance > 0 else 0.0
+    for i in range(count):
+        if i != drop:
+            covariance = forecast.inverse[drop, i] + projection[i] * coupling if drop < count else 0.0
+            moved[kept], expected[kept] = terms[i], coefficients[i] - weight * projection[i] - covariance * removed
+            kept += 1
+    moved[kept], expected[kept] = forecast.added[add], weight + coupling * removed
+    kept += forecast.added[add] != NO_TERM
+    return moved[:kept], expected[:kept]
