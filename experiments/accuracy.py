@@ -30,7 +30,7 @@ Errors = dict[tuple[str, str], float]  # by set and test record
 
 
 def free_run_error(model: NarxModel, record: Record, start: int) -> float:
-    start, output = max(start, model.start_rows), model.outputs[0]
+    start, output = max(start, model.largest_lag), model.outputs[0]
     try:
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
             errors = model.simulate(record, start)[output] - record.signals[output]

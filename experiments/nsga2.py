@@ -15,7 +15,8 @@ from harness import ask_peer, parser_with_peers, pin_to_one_core, verdict
 
 from islands import FitSettings, Nsga2, RunSettings, fit_kernel, optimise
 from islands.core.training import Training
-from islands.families.kernel.plan import make_plan
+from islands.families.kernel.plan import calibration_for, make_plan
+from islands.families.kernel.settings import KernelSettings
 
 SEEDS = list(range(10))
 ZDT_GENES = {"zdt1": 30, "zdt2": 30, "zdt3": 30, "zdt6": 10}
@@ -66,13 +67,14 @@ def compare_on_zdt(peers: Path) -> None:
 
 
 def dryer_fit(folder: Path, **settings: Any) -> Any:
-    chosen = FitSettings(method="kernel", regressors=REGRESSORS, workers=1, **settings)
+    chosen = FitSettings(method="kernel", regressors=REGRESSORS, workers=1, survey=False, **settings)
     return fit_kernel([measured(folder, 0, 103)], ["u"], ["y"], chosen, prior=[simulated(0, 53)]).outputs["y"]
 
 
 def dryer_problem(folder: Path, **settings: Any) -> Any:
     training = Training.from_records([measured(folder, 0, 103)], ["u"], ["y"], [simulated(0, 53)])
-    return make_plan(training, "y", FitSettings(method="kernel", regressors=REGRESSORS, **settings), None).problem
+    chosen = KernelSettings(regressors=REGRESSORS, survey=False, **settings)
+    return make_plan(training, calibration_for(training, chosen), "y", chosen).problem
 
 
 def compare_on_dryer(peers: Path, folder: Path) -> None:

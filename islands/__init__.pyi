@@ -16,6 +16,7 @@ from .core.errors import IslandsError as IslandsError
 from .core.expressions import Expression as Expression
 from .core.expressions import Sample as Sample
 from .core.expressions import call as call
+from .core.noise import Noise as Noise
 from .core.plants import PLANTS as PLANTS
 from .core.plants import Plant as Plant
 from .core.records import Record as Record

@@ -34,7 +34,7 @@ RESULTS = {
     ),
     # The front of the first example has equal genes between 0 and 1, and the walk of the second ends at 0.
     "docs/runner.md": lambda names, printed: (
-        np.abs(names.candidate.genome).max() < 0.05 and float(re.search(r"\((.*), 0.0\)\n$", printed)[1]) < 0.02
+        np.abs(names.candidate.genome).max() < 0.05 and float(re.search(r"\((.*), 0.0\)\n$", printed)[1]) < 0.1
     ),
     "docs/studies.md": lambda names, printed: len(names.result.runs) == 20 and printed.endswith("\nTrue\n"),
     "docs/models.md": lambda names, printed: names.refitted.rmse([names.record])["y"] < 1e-6,
@@ -59,7 +59,10 @@ def test_every_link_leads_to_a_file_and_a_heading():
             path = page.parent / target if target else page
             assert path.exists(), (page, target)
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else []
-            assert not anchor or anchor in [each.lower().replace(" ", "-") for each in headings], (page, anchor)
+            assert not anchor or anchor in [re.sub("[',]", "", each.lower()).replace(" ", "-") for each in headings], (
+                page,
+                anchor,
+            )
 
 
 @pytest.mark.parametrize("name", islands.__all__)

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow.parquet as parquet
@@ -59,7 +60,7 @@ def test_a_saved_estimator_keeps_its_front_and_band():
     ("name", "total", "generations"),
     [
         ("0.2-killed-narx", None, [20, 30, 40]),
-        ("0.2-killed-kernel", None, [20]),
+        ("0.2-killed-kernel", None, [10, 20]),
         ("0.2-narx", 30, [20, 30]),
         ("0.2-two-outputs", 30, [20, 30] * 2),
     ],
@@ -75,6 +76,14 @@ def test_the_same_job_continues_a_killed_run(copy):
     seen, folder = [], copy("0.2-killed-narx")
     fit = api.identify(read_job(folder), folder, lambda output, progress: seen.append(progress.generation))
     assert seen[0] == 20 and {term.name for term in fit.model.equations[0].terms} == PLANTS["F"].coefficients.keys()
+
+
+def test_the_same_job_with_todays_defaults_takes_a_killed_runs_prior_as_it_was(copy):
+    seen, folder = [], copy("0.2-killed-kernel")
+    job = read_job(folder)
+    job = replace(job, settings=job.settings.model_copy(update={"survey": True}))
+    fit = api.identify(job, folder, lambda output, progress: seen.append(progress.generation))
+    assert seen == [10, 20] and not fit.settings.survey
 
 
 def test_a_killed_study_keeps_its_runs_and_does_only_the_rest(copy, tmp_path):

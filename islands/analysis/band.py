@@ -24,7 +24,8 @@ def free_run_band(model: Model[Any], records: Sequence[Record], level: float = 0
     """
     if not 0 < level < 1:
         raise InputError(f"a band's level must lie between 0 and 1, such as 0.9, and not be {level}")
-    errors, widths = np.hstack(residuals(model, spans_of(model, records), None)), {}
+    errors, widths = np.hstack(residuals(model, spans_of(model, records), None, np.nan)), {}
+    errors = errors[:, ~np.isnan(errors).any(axis=0)]
     if (rows := errors.shape[1]) < LEAST_ROWS:
         raise InputError(f"a band needs {LEAST_ROWS} measured samples, and there are {rows}")
     for output, error in zip(model.outputs, errors, strict=True):

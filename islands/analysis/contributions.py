@@ -13,7 +13,9 @@ from islands.core.errors import DivergenceError, InputError
 from islands.core.expressions import Expression, Sample, evaluate
 from islands.core.notation import TEXT
 from islands.core.records import Record
+from islands.core.training import fill_holes
 from islands.families.model import Model
+from islands.fitting.start_values import estimate_past
 
 _ROWS, _BLOCKS = 20_000, 16
 _NUDGE = 1e-7  # of the signal's range
@@ -38,7 +40,7 @@ def contributions(
 ) -> dict[str, list[Contribution]]:
     """For each equation's signal, each term's `term.name`, `term.coefficient`, `share` and `standard_error`.
 
-    `records` are the training records. `steps` is 1 for coefficients that were fitted one step ahead.
+    `records` are the training records. `steps` is 1 for coefficients from plain least squares.
     """
     if not all(equation.summands for equation in model.equations):
         raise InputError(f"a {model.method} model has no terms to weigh")
@@ -64,8 +66,11 @@ def contributions(
 def _corrected_run(model: Model[Any], piece: Record) -> Floats:
     """A table with the hidden signals filled in."""
     lag, first = model.largest_lag, model.start_rows
-    table = model.table(piece.stack(model.signal_names)[:, first - lag :])
-    table[: len(model.all_signals), :lag] = model.start(piece, first)
+    signals = piece.stack(model.signal_names)
+    for signal in signals:
+        fill_holes(signal, np.isnan(signal))
+    table = model.table(signals[:, first - lag :])
+    table[: len(model.all_signals), :lag] = estimate_past(model, signals[:, :first])
     model.run_corrected(table, lag)
     return table
 
@@ -82,12 +87,16 @@ def _standard_errors(
     model: Model[Any], columns: list[list[Floats]], pieces: Sequence[Record], steps: int | None
 ) -> dict[str, list[float]]:
     """Of the outputs' equations. A hidden signal's scale is arbitrary, so its coefficients have none."""
-    found, errors = {}, np.hstack(residuals(model, pieces, steps))
+    found = {}
     for place, (equation, own_columns) in enumerate(zip(model.equations, columns, strict=True)):
         coefficients = np.array([term.coefficient for term in equation.summands])
         if equation.hidden or equation.with_coefficients(coefficients) is None:
             continue
-        output = model.outputs.index(equation.output)
+        output, ahead = (
+            model.outputs.index(equation.output),
+            1 if equation.output in model.fitted_by_likelihood else steps,
+        )
+        errors = np.hstack(residuals(model, pieces, ahead))
         extent = model.extents[model.output_rows][output]
         nudges = np.array([_NUDGE * extent / (np.abs(each).max() or 1.0) for each in own_columns])
         changes = []
@@ -95,7 +104,7 @@ def _standard_errors(
             equations = list(model.equations)
             equations[place] = equation.with_coefficients(coefficients + nudge)
             nudged = replace(model, equations=tuple(equations))
-            changes.append(errors[output] - np.hstack(residuals(nudged, pieces, steps))[output])
+            changes.append(errors[output] - np.hstack(residuals(nudged, pieces, ahead))[output])
         found[equation.output] = (nudges * _jackknife(np.column_stack([*changes, errors[output]]))).tolist()
     return found
 

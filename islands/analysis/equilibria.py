@@ -45,6 +45,7 @@ def equilibria(model: Model[Any], inputs: Values) -> list[Equilibrium]:
     """
     held = as_vector(inputs, model.inputs)
     found = [_described(model, np.append(held, rest)) for rest in _Drift(model, held).roots()]
+    found = [each for each in found if not _is_at_a_limit(model, each)]
     near = [each for each in found if _distance(model, each) <= _NEAR]
     if any(each.stable is not False for each in near):
         return near
@@ -92,6 +93,17 @@ def _described(model: Model[Any], point: Floats) -> Equilibrium:
     values = dict(zip(model.all_signals, point.tolist(), strict=True))
     inputs, outputs, hidden = ({n: values[n] for n in names} for names in (model.inputs, model.outputs, model.hidden))
     return Equilibrium(inputs, outputs, stable, hidden)
+
+
+def _is_at_a_limit(model: Model[Any], rest: Equilibrium) -> bool:
+    """Then the model is only held there."""
+    extents = dict(zip(model.all_signals, model.extents, strict=True))
+    gaps = (
+        abs(value - limit) / extents[name]
+        for name, value in rest.outputs.items()
+        for limit in model.limits.get(name, ())
+    )
+    return any(gap < _DISTINCT for gap in gaps)
 
 
 def _distance(model: Model[Any], rest: Equilibrium) -> float:

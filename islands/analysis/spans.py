@@ -16,27 +16,24 @@ _MOST_SPANS = 200
 
 
 def spans_of(model: Model[Any], records: Sequence[Record], most_rows: int = MOST_ROWS) -> list[Record]:
-    """Each is without a gap. Of longer data, each span gives its start."""
+    """Each is without a gap in the inputs. Of longer data, each span gives its start."""
     names, lag = model.signal_names, model.start_rows
-    spans = [(record, start, stop) for record in records for start, stop in record.spans(names) if stop - start > lag]
+    spans = [
+        (each, start, stop) for each in records for start, stop in each.runs(model.inputs, names) if stop - start > lag
+    ]
     if not spans:
         raise InputError(f"the records have no {lag + 1} rows in a row without a gap")
     spans = spans[:: -(-len(spans) // _MOST_SPANS)]
     share = min(most_rows / sum(stop - start - lag for _, start, stop in spans), 1)
-    return [
-        Record(
-            {
-                name: record.signals[name][start : start + lag + max(round(share * (stop - start - lag)), 1)]
-                for name in names
-            },
-            record.source,
-        )
+    cuts = [
+        (record, slice(start, start + lag + max(round(share * (stop - start - lag)), 1)))
         for record, start, stop in spans
     ]
+    return [Record({name: record.signals[name][rows] for name in names}, record.source) for record, rows in cuts]
 
 
-def residuals(model: Model[Any], pieces: Sequence[Record], steps: int | None) -> list[Floats]:
-    """Measured less predicted for each span, of shape (outputs, rows after the start rows)."""
+def residuals(model: Model[Any], pieces: Sequence[Record], steps: int | None, gap: float = 0.0) -> list[Floats]:
+    """Measured less predicted for each span, of shape (outputs, rows after the start rows), or the value of a `gap`."""
     with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-        predicted = [np.array(list(model.predict(each, steps).values())) for each in pieces]
-    return [(each.stack(model.outputs) - p)[:, model.start_rows :] for each, p in zip(pieces, predicted, strict=True)]
+        misses = model.misses(pieces, steps, model.start_rows)
+    return [np.nan_to_num(each[:, model.start_rows :], nan=gap) for each in misses]

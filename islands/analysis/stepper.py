@@ -8,6 +8,7 @@ from islands.analysis.equilibria import resting_point
 from islands.analysis.values import Values, as_vector
 from islands.core.arrays import Floats
 from islands.core.errors import DivergenceError
+from islands.core.noise import NoiseFilter
 from islands.core.records import Record
 from islands.families.model import Model
 
@@ -35,6 +36,7 @@ class Stepper:
         for column in past.T:
             self._widen(column)
         self._bounds = model.bounds(self._given)
+        self._noises = {model.outputs.index(name): NoiseFilter(noise) for name, noise in model.noise.items()}
 
     @property
     def state(self) -> Floats:
@@ -44,7 +46,7 @@ class Stepper:
     def step(self, inputs: Values, measured: Values | None = None) -> Floats:
         """The outputs at this sample, for one value of each input. A runaway raises `DivergenceError`.
 
-        Given the `measured` outputs, it remembers those in the place of its own, as a one-step predictor does.
+        Given the `measured` outputs, it corrects itself by them afterwards, as a one-step predictor does.
         """
         model, table = self.model, self._table
         table[: len(model.inputs), -1] = as_vector(inputs, model.inputs)
@@ -57,6 +59,11 @@ class Stepper:
                     f"the simulation diverges: its outputs reach {table[model.output_rows, -1].tolist()}"
                 )
         outputs, self._stale_columns = table[model.output_rows, -1].copy(), 0
+        for output, noise in self._noises.items():
+            simulated = outputs[output]
+            outputs[output] += noise.advance(None if correction is None else correction[output] - simulated)
+            if correction is not None:
+                correction[output] = simulated
         if correction is not None:
             table[model.output_rows, -1], self._stale_columns = correction, min(model.largest_lag, 1)
             self._widen(table[: len(model.signal_names), -1])

@@ -26,7 +26,7 @@ from islands.io.names import DATA_FILE, FRONT_FILE
 from islands.io.run_folder import read_parquet
 from islands.jobs.front_table import front_members, model_of_members
 from islands.jobs.job import Job
-from islands.jobs.job_file import read_job
+from islands.jobs.job_file import read_fitted_job
 from islands.jobs.prior import prior_records
 from islands.jobs.resumable import identify
 from islands.report.folders import write_report
@@ -77,14 +77,17 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if out is not None:
             write_report(out)
         self._adopt(
-            fit.model, front_members(fit), _band(fit.model, records), target.flat if target else len(outputs) == 1
+            fit.model,
+            front_members(fit),
+            _band(fit.model, list(job.without(fit.bad_cells).records)),
+            target.flat if target else len(outputs) == 1,
         )
         return self
 
     def simulate(self, X: Any, y: Any = None, init: int | None = None) -> Any:
         """The free run. Of y, only the first `init` rows are read, and the state is estimated from them.
 
-        By default they are as many as the largest lag. Without measured outputs, it starts at rest under the first
+        By default they are the model's `start_rows`. Without measured outputs, it starts at rest under the first
         inputs. Returns an array with a row for each sample, or a list of them for several records.
         """
         model = self._fitted()
@@ -113,14 +116,11 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model = self._fitted()
         records = self._records(X, y, model.inputs, model.outputs)
         try:
-            errors = np.array(list(model.rmse(records).values()))
+            misses = np.hstack(model.misses(records))
         except DivergenceError:
             return -math.inf
-        lag, names = model.start_rows, model.signal_names
-        scored = np.hstack(
-            [each.stack(model.outputs)[:, a + lag : b] for each in records for a, b in each.spans(names)]
-        )
-        spreads = scored.var(axis=1)
+        scored = np.hstack([each.stack(model.outputs) for each in records]) + 0 * misses
+        errors, spreads = np.sqrt(np.nanmean(misses**2, axis=1)), np.nanvar(scored, axis=1)
         return float(np.mean(1 - np.divide(errors**2, spreads, out=np.sign(errors), where=spreads > 0)))
 
     def pick(self, *members: int) -> Model[Any]:
@@ -149,7 +149,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if place.is_dir():
             front = read_parquet(place / FRONT_FILE).to_pylist()
             if (place / DATA_FILE).exists():
-                kept["band"] = _band(model, list(read_job(place).records))
+                kept["band"] = _band(model, list(read_fitted_job(place).records))
         estimator = cls(**kept.get("parameters", {}))
         estimator._adopt(model, front, kept.get("band"), kept.get("flat", len(model.outputs) == 1))
         return estimator

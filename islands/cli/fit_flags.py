@@ -21,6 +21,7 @@ _GROUPS = {
     **dict.fromkeys(FitSettings.model_fields, _ISLANDS),
     **dict.fromkeys(Placement.model_fields, _PLACEMENT),
     **dict.fromkeys([*LagSettings.model_fields, "method", "preset", "prior_worth"], _MODEL),
+    **dict.fromkeys(("keep_cells", "survey"), DATA),
     **dict.fromkeys(("max_generations", "stagnation", "target_error", "time_limit"), _BUDGET),
     **dict.fromkeys(("ny", "nu", "generations", "seed", "workers"), FIRST),
 }

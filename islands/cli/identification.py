@@ -40,9 +40,11 @@ def show_fit(job: Job, fit: Fit, out: Path) -> None:
     for warning in fit.warnings:
         say(f"warning: {warning}")
     print(f"Model, rounded (`islands export` prints it exactly)\n{equations_text(fit.model)}\n")
+    if lines := fit.model.remarks() + fit.notes:
+        print(*lines, sep="\n", end="\n\n")
     for heading, figures in fit.tables.items():
         print(f"{heading}\n{table(figures, text_columns=len(figures[0]) - 1)}\n")
-    rows, failures = error_rows({"chosen": fit.model} | fit.baselines, groups_of(job))
+    rows, failures = error_rows({"chosen": fit.model} | fit.baselines, groups_of(job.without(fit.bad_cells)))
     print(f"RMSE\n{table(rows, text_columns=len(rows[0]) - 2)}", flush=True)
     say(f"Saved in {out}; see {write_report(out)}")
     if failures:

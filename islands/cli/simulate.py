@@ -36,7 +36,7 @@ def simulate(
     from islands.cli.progress import compile_notice
     from islands.families.model_file import load_model
     from islands.io.csv_writer import write_csv
-    from islands.jobs.job_file import read_job
+    from islands.jobs.job_file import read_fitted_job
 
     check_destination(out, model, data)
     loaded = load_model(model)
@@ -46,7 +46,7 @@ def simulate(
         if band is not None:
             if not model.is_dir():
                 raise InputError("--band needs the training data; give the folder of the fit as MODEL")
-            for name, width in free_run_band(loaded, read_job(model).records, band).items():
+            for name, width in free_run_band(loaded, read_fitted_job(model).records, band).items():
                 edges = {f"{name} low": columns[name] - width, f"{name} high": columns[name] + width}
                 if edges.keys() & columns.keys():
                     raise InputError(f"the band of {name!r} would take another output's name; leave out --band")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -12,8 +12,8 @@ from islands.core.arrays import Floats, Ints
 from islands.core.compiled import compiled_for
 from islands.core.equation import AnyEquation
 from islands.core.errors import InputError
-from islands.core.expressions import Sample, degree
-from islands.core.limits import MAX_LAG
+from islands.core.expressions import Expression, Sample, clipped, degree, substituted
+from islands.core.limits import MAX_LAG, MAX_ORDER
 from islands.core.stepping import run_ahead, run_each
 
 Equation = TypeVar("Equation", bound=AnyEquation)
@@ -39,6 +39,8 @@ class Dynamics(ABC, Generic[Equation]):
     """The lowest and highest value of each signal in the training data, hidden ones too."""
     sample_time: float | None = None
     """From the training data's time column, in its unit. Dates give seconds."""
+    limits: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Some inputs and outputs are held within a (low, high), so that the model stays tame far from its data."""
 
     @abstractmethod
     def program(self) -> Any:
@@ -126,6 +128,17 @@ class Dynamics(ABC, Generic[Equation]):
             needed |= {name for e in self.equations if e.output in needed for name in e.signals if name in self.hidden}
         return [equation for equation in self.equations if equation.output in needed]
 
+    def limited(self, equation: Equation) -> Expression:
+        """Its expression as it is run: with the limits of the inputs that it reads, and of its result."""
+
+        def held(value: Expression, name: str) -> Expression:
+            return clipped(value, *self.limits[name]) if name in self.limits else value
+
+        def read(sample: Sample) -> Expression:
+            return held(sample, sample.signal) if sample.signal in self.inputs else sample
+
+        return held(substituted(equation.expression, read), equation.output) if self.limits else equation.expression
+
     def places(self, samples: Collection[Sample]) -> tuple[Ints, Ints]:
         """The row and the lag of each."""
         rows = [self.all_signals.index(sample.signal) for sample in samples]
@@ -156,7 +169,8 @@ class Dynamics(ABC, Generic[Equation]):
         """
         reached, history = np.empty(len(runs), np.int64), self.largest_lag if history is None else history
         loop = compiled_for(run_each, self._program.__class__)
-        loop(self._program, table, runs, history, len(self.inputs), _or_none(bounds), reached)
+        self.limit_inputs(table)
+        loop(self._program, table, runs, history, len(self.inputs), _or_none(bounds), self._output_limits, reached)
         return reached
 
     def run_corrected(
@@ -169,7 +183,9 @@ class Dynamics(ABC, Generic[Equation]):
         """
         measured = table[self.output_rows].copy()
         predicted, loop = measured.copy(), compiled_for(run_ahead, self._program.__class__)
-        reached = loop(self._program, table, start, steps, len(self.inputs), _or_none(bounds), measured, predicted)
+        self.limit_inputs(table)
+        edges = _or_none(bounds), self._output_limits
+        reached = loop(self._program, table, start, steps, len(self.inputs), *edges, measured, predicted)
         return predicted, reached
 
     def next_samples(self, windows: Floats) -> Floats:
@@ -200,6 +216,16 @@ class Dynamics(ABC, Generic[Equation]):
                 hidden[:, :lag] = last[:, 1:]
         return past
 
+    def limit_inputs(self, table: Floats) -> None:
+        for row, name in enumerate(self.inputs):
+            if name in self.limits:
+                table[row].clip(*self.limits[name], out=table[row])
+
+    @cached_property
+    def _output_limits(self) -> Floats:
+        limits = np.array([self.limits.get(name, (-np.inf, np.inf)) for name in self.outputs], np.float64)
+        return limits if np.isfinite(limits).any() else limits[:0]
+
     @cached_property
     def _program(self) -> Any:
         return self.program()
@@ -215,13 +241,18 @@ class Dynamics(ABC, Generic[Equation]):
             return "the inputs, the equations and the ranges don't agree; name each signal once, and give it a range"
         if self.sample_time is not None and not self.sample_time > 0:
             return "the sample time isn't positive"
+        if not all(name in self.signal_names and low <= high for name, (low, high) in self.limits.items()):
+            return "each limit must be the (low, high) of an input or an output"
         known_now = set(self.inputs)
         for equation in self.equations:
             if flaw := equation.flaw():
                 return f"{equation.output!r} {flaw}"
             for sample in sorted(equation.reads):
-                least = int(sample.signal not in known_now)
-                if sample.signal not in names or not least <= sample.lag <= MAX_LAG:
+                least, most = (
+                    int(sample.signal not in known_now),
+                    MAX_LAG if sample.signal in self.inputs else MAX_ORDER,
+                )
+                if sample.signal not in names or not least <= sample.lag <= most:
                     return f"{equation.output!r} reads the impossible sample {sample}"
             if equation.hidden:
                 known_now.add(equation.output)

@@ -1,7 +1,7 @@
 """The right side of an equation as a tree. Every export prints it, and compiled steps are checked against it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal
 
@@ -132,6 +132,24 @@ def call(function: Function, *arguments: Expression | float) -> Expression:
     if function not in _NUMPY or len(arguments) != 1 + (function in ("max", "min")):
         raise ValueError(f"there is no function {function!r} of {len(arguments)} argument(s)")
     return Operation(function, tuple(map(_node, arguments)))
+
+
+def clipped(value: Expression, low: float, high: float) -> Expression:
+    return call("min", call("max", value, low), high)
+
+
+def substituted(expression: Expression, replacement: Callable[[Sample], Expression]) -> Expression:
+    """With another expression in the place of each sample."""
+    parts: dict[Named, Named] = {}
+
+    def visit(node: Expression) -> Expression:
+        if isinstance(node, Named) and node not in parts:
+            parts[node] = replace(node, body=visit(node.body))
+        if isinstance(node, Operation):
+            return Operation(node.name, tuple(map(visit, node.operands)))
+        return replacement(node) if isinstance(node, Sample) else parts[node] if isinstance(node, Named) else node
+
+    return visit(expression)
 
 
 def total(parts: list[Expression]) -> Expression:

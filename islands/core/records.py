@@ -1,7 +1,7 @@
 """One recording of a plant."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,6 +53,13 @@ class Record:
             inner = self.breaks[np.searchsorted(self.breaks, start, "right") : np.searchsorted(self.breaks, stop)]
             spans += pairwise([start, *inner.tolist(), stop])
         return spans
+
+    def runs(self, inputs: Sequence[str], names: Sequence[str]) -> list[tuple[int, int]]:
+        """The spans of all the `names`, joined wherever the `inputs` go on between them. No inputs join nothing."""
+        spans = self.spans(names)
+        driven = np.array([start for start, _ in self.spans(inputs)] if inputs else [start for start, _ in spans])
+        groups = groupby(spans, lambda span: np.searchsorted(driven, span[0], "right"))
+        return [(group[0][0], group[-1][1]) for group in (list(each) for _, each in groups)]
 
     def signal(self, name: str) -> Floats:
         if name not in self.signals:

@@ -12,7 +12,7 @@ from islands.core.records import Record, common_sample_time, stretches
 
 LEAST_MEASURED_ROWS = 3
 MAGNITUDE_LIMIT = 1e25  # powers of anything larger, or smaller than its inverse, leave a float's range
-_WINDOWS = 4
+_WINDOWS, _LEAST_COMPLETE = 4, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +25,45 @@ class Training:
     """The (start, stop) of each. No lag reaches from one into another."""
     from_prior: Flags
     """Which rows come from the prior, a rough simulator."""
+    missing: Flags
+    """The rows in which an output wasn't measured.
+
+    A free run passes through them, and `signals` has a straight line.
+    """
     lag: int = 0
     """How many rows at the start of each span only serve as history."""
     prior_worth: float = 1.0
     """How many measured rows the simulated ones count as, all together."""
     sample_time: float | None = None
+    prior_reach: int | None = None
+    """The largest lag that the simulator reads, where that is known."""
+    prior_notes: tuple[str, ...] = ()
+    """Sentences on what was done to the simulated rows."""
 
     @classmethod
     def from_records(
-        cls, records: Sequence[Record], inputs: Sequence[str], outputs: Sequence[str], prior: Sequence[Record] = ()
+        cls,
+        records: Sequence[Record],
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        prior: Sequence[Record] = (),
+        bridge: bool = False,
     ) -> Self:
+        """With `bridge`, a span goes on through rows that lack only outputs."""
         names = (*inputs, *outputs)
         if not records or not outputs:
             raise InputError("a fit needs at least one record and one output")
         for name in names:
             if names.count(name) > 1:
                 raise InputError(f"{name!r} is named twice; list each column once, as an input or an output")
-        measured, simulated = (_gapless_pieces(group, names) for group in (records, prior))
+        measured, simulated = (_pieces(group, names, len(inputs) if bridge else 0) for group in (records, prior))
         signals, spans = _join(measured + simulated)
         from_prior = np.arange(spans[-1, 1]) >= spans[len(measured) - 1, 1]
         sample_time = common_sample_time([(record.source, record.sample_time) for record in (*records, *prior)])
-        return cls(tuple(inputs), tuple(outputs), signals, spans, from_prior, sample_time=sample_time)
+        missing = np.asarray(np.isnan(signals).any(axis=0))
+        for signal in signals if missing.any() else ():
+            fill_holes(signal, np.isnan(signal))
+        return cls(tuple(inputs), tuple(outputs), signals, spans, from_prior, missing, sample_time=sample_time)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -53,9 +71,25 @@ class Training:
 
     @property
     def fitted(self) -> Flags:
-        """Which rows have a full history."""
+        """Which rows have a full history and were measured."""
         start, stop = self.spans.T
-        return np.asarray(np.arange(stop[-1]) - np.repeat(start, stop - start) >= self.lag)
+        return np.asarray((np.arange(stop[-1]) - np.repeat(start, stop - start) >= self.lag) & ~self.missing)
+
+    def complete(self, depth: int) -> Flags:
+        """Which fitted rows also have measured outputs in the `depth` rows before them."""
+        counts = np.cumsum(self.missing)
+        return np.asarray(self.fitted & (counts == np.append(np.zeros(depth + 1), counts)[: len(counts)]))
+
+    def require_complete(self, depth: int) -> None:
+        """Raise `InputError` if gaps in the outputs leave a regression on so many lags too few rows."""
+        if self.missing.any() and (rows := self.complete(depth).sum()) < min(self.rows, _LEAST_COMPLETE):
+            raise InputError(
+                f"too few rows for output lags up to {depth}: gaps in the outputs leave {rows} with that much history; "
+                "give more data, allow smaller lags, or keep only the rows in which the outputs were measured"
+            )
+
+    def signal(self, name: str) -> Floats:
+        return np.asarray(self.signals[self.names.index(name)])
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
@@ -86,7 +120,10 @@ class Training:
     @property
     def records(self) -> list[Record]:
         """One for each span."""
-        return [Record(dict(zip(self.names, self.signals[:, a:b], strict=True))) for a, b in self.spans]
+        signals = self.signals.copy() if self.missing.any() else self.signals
+        if self.missing.any():
+            signals[len(self.inputs) :, self.missing] = np.nan
+        return [Record(dict(zip(self.names, signals[:, start:stop], strict=True))) for start, stop in self.spans]
 
     def rows_with_history(self, lag: int) -> int:
         return int(np.maximum(np.diff(self.spans) - lag, 0).sum())
@@ -121,7 +158,7 @@ class Training:
         total = self.signals.shape[1]
         if self.rows <= rows or self.from_prior.any():
             return self
-        fitted = np.flatnonzero(self.fitted)
+        fitted = np.flatnonzero(replace(self, missing=np.zeros(total, bool)).fitted)
         measured = self.signals[self.names.index(output), fitted]
         # A slow output shows little of itself in a short window.
         change = np.std(measured[rows // 40 :] - measured[: -(rows // 40)])
@@ -137,12 +174,19 @@ class Training:
     def cut(self, spans: Sequence[tuple[int, int]], lag: int) -> "Training":
         """The given stretches of rows as the spans. They may overlap."""
         signals, joined = _join([self.signals[:, start:stop] for start, stop in spans])
-        from_prior = np.concatenate([self.from_prior[start:stop] for start, stop in spans])
-        return replace(self, signals=signals, spans=joined, from_prior=from_prior, lag=lag)
+        from_prior, missing = (
+            np.concatenate([flags[a:b] for a, b in spans]) for flags in (self.from_prior, self.missing)
+        )
+        return replace(self, signals=signals, spans=joined, from_prior=from_prior, missing=missing, lag=lag)
 
 
-def _gapless_pieces(records: Sequence[Record], names: Sequence[str]) -> list[Floats]:
-    stacks = [(record.stack(names), record.spans(names)) for record in records]
+def fill_holes(signal: Floats, holes: Flags) -> None:
+    """With straight lines between the other values."""
+    signal[holes] = np.interp(np.flatnonzero(holes), np.flatnonzero(~holes), signal[~holes])
+
+
+def _pieces(records: Sequence[Record], names: Sequence[str], bridging_inputs: int) -> list[Floats]:
+    stacks = [(record.stack(names), record.runs(names[:bridging_inputs], names)) for record in records]
     pieces = [stack[:, start:stop] for stack, spans in stacks for start, stop in spans]
     if records and not pieces:
         raise InputError(f"no row of {records[0].source} has a value in each of {list(names)}")

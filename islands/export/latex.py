@@ -50,6 +50,8 @@ def as_latex(model: Model[Any]) -> str:
         lines += _lines(latex.sample(Sample(equation.output)), latex.pieces(expression, extent))
         for part in (node for node in nodes(expression) if isinstance(node, Named)):
             lines += _lines(latex.name(part), latex.pieces(part if isinstance(part, Over) else part.body, extent))
+    for name, (low, high) in model.limits.items():
+        lines.append(rf"{_symbol(name)} &\text{{ is held within }} [{latex.number(low)}, {latex.number(high)}]")
     return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
 
 

@@ -21,7 +21,7 @@ def as_text(model: Model[Any]) -> str:
                     " ".join([f"  {node.name} =", *TEXT.pieces(node if isinstance(node, Over) else node.body)])
                 )
         lines += [f"  {node.name} = {list(node.values)}" for node in nodes(expression) if isinstance(node, Column)]
-    return "\n".join([*lines, ""])
+    return "\n".join([*lines, *model.remarks(rounded=False), ""])
 
 
 def as_csv(model: Model[Any]) -> str:

@@ -40,7 +40,7 @@ class Statements(Notation):
 
     def __post_init__(self) -> None:
         for equation in self.model.equations:
-            expression = equation.expression
+            expression = self.model.limited(equation)
             for node in nodes(expression):
                 if isinstance(node, Column):
                     self.tables[name := f"{self.prefix}table{len(self.tables)}"] = node.values

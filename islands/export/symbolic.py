@@ -31,6 +31,6 @@ def to_sympy(model: Model[Any]) -> list[Any]:
         "abs": sympy.Abs
     }
     return [
-        sympy.Eq(sample(Sample(each.output)), evaluate(each.expression, sample, functions, number), evaluate=False)
+        sympy.Eq(sample(Sample(each.output)), evaluate(model.limited(each), sample, functions, number), evaluate=False)
         for each in model.equations
     ]

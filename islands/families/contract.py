@@ -33,6 +33,7 @@ def check_model(model: Model[Any], seed: int = 0) -> None:
 
     table = model.table(drawn(len(model.all_signals), lag + _ROWS))
     table[len(model.all_signals) :] = np.nan
+    model.limit_inputs(table)
     given = table.copy()
     predicted, _ = model.run_corrected(table, lag)
     measured = slice(len(model.signal_names))
@@ -60,7 +61,7 @@ def _by_expressions(model: Model[Any], windows: Floats) -> Floats:
 
     with np.errstate(all="ignore"):
         for equation in model.equations:
-            sample(Sample(equation.output))[:] = evaluate(equation.expression, sample)
+            sample(Sample(equation.output))[:] = evaluate(model.limited(equation), sample)
     return windows[:, model.simulated_rows, -1]
 
 

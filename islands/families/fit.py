@@ -1,12 +1,14 @@
 """The result of a fit, whatever its family."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from islands.core.bad_cells import BadCells
 from islands.core.equation import AnyEquation
-from islands.core.errors import DivergenceError
+from islands.core.errors import DivergenceError, ExtrapolationWarning
 from islands.core.records import Record
 from islands.core.training import Training
 from islands.families.model import Model
@@ -70,12 +72,16 @@ class Fit:
     settings: FitSettings
     training: Training
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What the fit found and did, in sentences."""
     baselines: dict[str, Model[Any]] = field(default_factory=dict)
     """Plainer models, by label, which are scored beside the chosen one."""
     tables: dict[str, list[list[str]]] = field(default_factory=dict)
     """Further figures to print, by heading. The first row of each is its header, and the last column holds numbers."""
     prior_worths: dict[str, float] = field(default_factory=dict)
     """By a group's name, how many measured samples the prior counted as."""
+    bad_cells: list[BadCells] = field(default_factory=list)
+    """Those that were left out of the training records."""
 
     @property
     def model(self) -> Model[Any]:
@@ -95,6 +101,7 @@ def errors_of(
 ) -> dict[str, float]:
     """As `model.rmse`, but infinite where the model diverges."""
     try:
-        return model.rmse(records, steps, init)
+        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
+            return model.rmse(records, steps, init)
     except DivergenceError:
         return dict.fromkeys(model.outputs, math.inf)

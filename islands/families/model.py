@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -11,10 +11,14 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.dynamics import Dynamics, Equation
 from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
+from islands.core.limits import MAX_LAG
+from islands.core.noise import Noise, forecast
 from islands.core.records import Record, common_sample_time
+from islands.core.training import fill_holes
 from islands.fitting.start_values import estimate_past
 
-_RANGE_SLACK = 0.01  # of an input's extent: a second record of the same signal passes its extremes by a little
+# Of a signal's extent. A second record of the same signals passes their extremes by a little.
+_INPUT_SLACK, _OUTPUT_SLACK = 0.01, 0.1
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,17 @@ class Model(Dynamics[Equation]):
 
     method: ClassVar[str]
     """The name of its family."""
+    noise: dict[str, Noise] = field(default_factory=dict)
+    """Of outputs whose errors are added to the free run. Those of the others enter the plant's state."""
+    settling_rows: int = 0
+    """Further start rows by default, for a model that would amplify the noise in a few."""
+    fitted_by_likelihood: tuple[str, ...] = ()
+    """The outputs whose coefficients make the error one step ahead least, and not that of the free run."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.noise.keys() <= set(self.outputs) and 0 <= self.settling_rows <= MAX_LAG):
+            raise InputError(f"a noise model must be an output's, and settling_rows from 0 to {MAX_LAG}")
 
     @classmethod
     def migrated(cls, document: dict[str, Any]) -> dict[str, Any]:
@@ -37,9 +52,16 @@ class Model(Dynamics[Equation]):
     def start_rows(self) -> int:
         """How many rows of measured outputs a run starts from by default.
 
-        That is the largest lag, and two more rows for each past sample of a hidden signal in the state.
+        That is the largest lag, two more for each past sample of a hidden signal in the state, and the `settling_rows`.
+        Those last take at most half of a run, and end on measured outputs.
         """
-        return self.largest_lag + 2 * sum(sample.signal in self.hidden for sample in self.states)
+        return self.largest_lag + 2 * sum(sample.signal in self.hidden for sample in self.states) + self.settling_rows
+
+    def remarks(self, rounded: bool = True) -> list[str]:
+        """What it has beside its equations, a line each."""
+        form = ".6g" if rounded else ""
+        limits = [f"{name} is held within {low:{form}} to {high:{form}}" for name, (low, high) in self.limits.items()]
+        return limits + [noise.spelled(output, form) for output, noise in self.noise.items()]
 
     @property
     def needed_signals(self) -> tuple[str, ...]:
@@ -55,9 +77,16 @@ class Model(Dynamics[Equation]):
         if not lag:
             return np.empty((len(self.all_signals), 0))
         first = next((start for start, stop in record.spans(self.signal_names) if start < rows <= stop), rows)
-        if rows - first < lag:
+        oldest = max(min(first, rows - lag), 0)
+        measured = np.array([record.signal(name)[oldest:rows] for name in self.signal_names])
+        is_broken = ((record.breaks > oldest) & (record.breaks < rows)).any() or np.isnan(
+            measured[: len(self.inputs)]
+        ).any()
+        if rows < lag or rows - first < max(self._output_depth, 1) or is_broken:
             raise InputError(f"{record.source} needs {lag} rows without a gap up to data row {rows}, the largest lag")
-        return estimate_past(self, np.array([record.signals[name][first:rows] for name in self.signal_names]))
+        for signal in measured if oldest < first else ():  # the state doesn't hold these samples
+            fill_holes(signal, np.isnan(signal))
+        return estimate_past(self, measured)
 
     def simulate(self, record: Record, init: int | None = None) -> dict[str, Floats]:
         """The free run on a record's inputs, as an array of the record's length for each output.
@@ -65,61 +94,70 @@ class Model(Dynamics[Equation]):
         The state is estimated from the first `init` rows, by default `start_rows`. Measured outputs are read only
         there, and the result repeats them there. A runaway raises `DivergenceError`.
         """
-        init = self._checked_start_rows(init)
+        runs, least = self._runs_in(record, None) if init is None else [], self._least_start_rows(init)
+        init = next((first for start, first, _ in runs if start == 0 and first <= self.start_rows), least)
         self._require_suitable(record, init)
-        signals = self._stack(record, init > 0)
+        signals, first = self._stack(record, init > 0), init - self._output_depth
         self.require_inputs(record, init - self.largest_lag)
-        for name, signal in zip(self.outputs, signals[self.output_rows, init - self.largest_lag : init], strict=True):
-            _require_filled(name, signal, init - self.largest_lag, record, f"outputs in the first {init} rows")
-        self._warn_of_extrapolation(record)
+        for name, signal in zip(self.outputs, signals[self.output_rows, first:init], strict=True):
+            _require_filled(name, signal, first, record, f"outputs in the first {init} rows")
+        self._warn_of_inputs(record)
         outputs, past = signals[self.output_rows], self.start(record, init)
         outputs[:, init:] = self._run_on(past, signals[:, init:], None, record.source, init)
-        return dict(zip(self.outputs, outputs, strict=True))
+        return self._warned_of_outputs(outputs, record, init)
 
     def simulate_from(self, point: Floats, record: Record) -> dict[str, Floats]:
         """The free run through all rows of a record, after each of `all_signals` has stood at its value in `point`."""
         self._require_suitable(record, 0)
         self.require_inputs(record)
-        self._warn_of_extrapolation(record)
+        self._warn_of_inputs(record)
         past = np.repeat(point[:, None], self.largest_lag, axis=1)
-        return dict(
-            zip(self.outputs, self._run_on(past, self._stack(record, False), None, record.source, 0), strict=True)
+        return self._warned_of_outputs(
+            self._run_on(past, self._stack(record, False), None, record.source, 0), record, 0
         )
 
     def predict(self, record: Record, steps: int | None = 1, init: int | None = None) -> dict[str, Floats]:
         """Each row from outputs measured up to `steps` rows before it; with None, from the start rows alone.
 
         Returns an array of the record's length for each output. The first `init` rows, by default `start_rows`,
-        give the state and repeat the measured values. So do as many after each gap.
+        give the state and repeat the measured values. So do as many after each gap in the inputs. An output that has a
+        `noise` model is its free run plus the forecast of that noise.
         """
         if steps is not None and not (isinstance(steps, Integral) and steps >= 1):
             raise InputError(f"steps = {steps} is impossible: it must be a whole number, 1 or more")
-        init = self._checked_start_rows(init)
-        self._require_suitable(record, init)
-        signals = self._stack(record, init > 0)
-        spans = [(a, b) for a, b in record.spans(self.signal_names if init else self.inputs) if b - a > init]
-        if not spans:
-            raise InputError(f"{record.source} has no {init + 1} rows in a row without an empty cell to predict from")
-        self._warn_of_extrapolation(record)
-        for start, stop in spans:
-            first = start + init
-            past = estimate_past(self, signals[:, start:first])
+        self._require_suitable(record, least := self._least_start_rows(init))
+        follows_noise = bool(steps and self.noise) and set(self.outputs) <= record.signals.keys()
+        signals, runs = self._stack(record, least > 0 or follows_noise), self._runs_in(record, init)
+        if not runs:
+            raise InputError(f"{record.source} has no {least + 1} rows in a row without an empty cell to predict from")
+        self._warn_of_inputs(record)
+        for start, first, stop in runs:
+            past = self.start(Record(dict(zip(self.signal_names, signals[:, start:first], strict=True))), first - start)
             signals[self.output_rows, first:stop] = self._run_on(
                 past, signals[:, first:stop], steps, record.source, first
             )
         return dict(zip(self.outputs, signals[self.output_rows], strict=True))
+
+    def misses(self, records: Sequence[Record], steps: int | None = None, init: int | None = None) -> list[Floats]:
+        """Measured less predicted for each record, of shape (outputs, rows). NaN marks start rows and gaps."""
+        found = []
+        for record in records:
+            measured, misses = record.stack(self.outputs), np.full((len(self.outputs), record.rows), np.nan)
+            # A fit passes over a record that is too short, so its score does too, unless there is no other.
+            if (runs := self._runs_in(record, init)) or not any(self._runs_in(each, init) for each in records):
+                predicted = np.array(list(self.predict(record, steps, init).values()))
+                for _, first, stop in runs:
+                    misses[:, first:stop] = measured[:, first:stop] - predicted[:, first:stop]
+            found.append(misses)
+        return found
 
     def rmse(self, records: Sequence[Record], steps: int | None = None, init: int | None = None) -> dict[str, float]:
         """Each output's root mean squared error over some records: of the free run, or so many `steps` ahead.
 
         It scores the run that `simulate` or `predict` gives with this `init`. The start rows don't count.
         """
-        init, names, errors = self._checked_start_rows(init), self.signal_names, []
-        # A fit passes over a record that has no span long enough, so its score does too.
-        for record in [each for each in records if any(b - a > init for a, b in each.spans(names))] or records:
-            error = np.array(list(self.predict(record, steps, init).values())) - record.stack(self.outputs)
-            errors += [error[:, start + init : stop] for start, stop in record.spans(names)]
-        return dict(zip(self.outputs, np.sqrt(np.mean(np.hstack(errors) ** 2, axis=1)).tolist(), strict=True))
+        errors = np.sqrt(np.nanmean(np.hstack(self.misses(records, steps, init)) ** 2, axis=1))
+        return dict(zip(self.outputs, errors.tolist(), strict=True))
 
     def refit(self, records: Sequence[Record]) -> Self:
         """The same structure, with its parameters fitted anew to the free run over some records."""
@@ -133,7 +171,15 @@ class Model(Dynamics[Equation]):
         joined.sort(key=lambda equation: -1 if equation.hidden else self.outputs.index(equation.output))
         ranges = self.ranges | {each.output: other.ranges[each.output] for each in other.equations_for(outputs)}
         kept = {*self.inputs, *(equation.output for equation in joined)}
-        return replace(self, equations=tuple(joined), ranges={name: ranges[name] for name in ranges if name in kept})
+        sources = {name: other if name in outputs else self for name in self.outputs}
+        return replace(
+            self,
+            equations=tuple(joined),
+            ranges={name: ranges[name] for name in ranges if name in kept},
+            limits=self.limits | other.limits,
+            noise={name: source.noise[name] for name, source in sources.items() if name in source.noise},
+            fitted_by_likelihood=tuple(name for name, source in sources.items() if name in source.fitted_by_likelihood),
+        )
 
     def require_inputs(self, record: Record, first: int = 0) -> None:
         """Raise `InputError` unless the record has every input's value from row `first` on."""
@@ -154,25 +200,51 @@ class Model(Dynamics[Equation]):
             extreme[:] = signal.min(initial=extreme[0]), signal.max(initial=extreme[1])
         table = np.empty((len(past) + self.scratch_rows, lag + rows))
         table[: len(past), :lag], table[: len(measured), lag:] = past, measured
-        if steps is None:
-            predicted, reached = (
+        noises = {self.signal_names.index(name): noise for name, noise in self.noise.items() if steps}
+        table[list(noises), lag:] = np.nan  # their measurements don't correct the state
+        if steps is None or len(noises) == len(self.outputs):
+            predicted, (reached,) = (
                 table[self.output_rows],
-                self.run(table, np.array([[lag, lag + rows]]), self.bounds(extremes))[0],
+                self.run(table, np.array([[lag, lag + rows]]), self.bounds(extremes)),
             )
         else:
             predicted, reached = self.run_corrected(table, lag, min(steps, rows), self.bounds(extremes))
         if reached < lag + rows:
             raise DivergenceError(f"the simulation diverges at data row {first_row + reached - lag + 1} of {source}")
+        for row, noise in noises.items():
+            simulated = predicted[row - len(self.inputs), lag:]
+            simulated += forecast(noise, measured[row] - simulated, min(steps or 1, rows + 1))
         return predicted[:, lag:]
+
+    @property
+    def _output_depth(self) -> int:
+        """How many of the last start rows must have measured outputs."""
+        return max((sample.lag for sample in self.reads if sample.signal in self.outputs), default=0)
+
+    def _runs_in(self, record: Record, init: int | None) -> list[tuple[int, int, int]]:
+        """The first start row, the first predicted row and the end of each run. One goes on through gaps in outputs."""
+        if not (least := self._least_start_rows(init)):
+            return [(start, start, stop) for start, stop in record.spans(self.inputs)]
+        spans, runs = np.array(record.spans(self.signal_names)).reshape(-1, 2), []
+        for start, stop in record.runs(self.inputs, self.signal_names):
+            own = spans[np.searchsorted(spans[:, 0], start) : np.searchsorted(spans[:, 0], stop)]
+            earliest = np.maximum(start + least, own[:, 0] + max(self._output_depth, 1))
+            is_possible = (earliest <= own[:, 1]) & (earliest < stop)
+            wanted = start + max(least, min(self.start_rows, (stop - start) // 2) if init is None else 0)
+            if (in_time := is_possible & (earliest <= wanted)).any():
+                runs.append((start, int(min(wanted, own[in_time][-1, 1])), stop))
+            elif is_possible.any():
+                runs.append((start, int(earliest[is_possible][0]), stop))
+        return runs
 
     def _stack(self, record: Record, with_outputs: bool) -> Floats:
         if with_outputs:
             return record.stack(self.signal_names)
         return np.vstack([record.stack(self.inputs), np.full((len(self.outputs), record.rows), np.nan)])
 
-    def _checked_start_rows(self, init: int | None) -> int:
+    def _least_start_rows(self, init: int | None) -> int:
         if init is None:
-            return self.start_rows
+            return self.start_rows - self.settling_rows
         if not isinstance(init, Integral) or init < self.largest_lag:
             raise InputError(
                 f"init = {init} is impossible: the model's largest lag is {self.largest_lag}; give that or more"
@@ -184,17 +256,28 @@ class Model(Dynamics[Equation]):
         if record.rows <= start_rows:
             raise InputError(f"{record.source} has {record.rows} rows, and the model takes {start_rows} to start")
 
-    def _warn_of_extrapolation(self, record: Record) -> None:
+    def _warn_of_inputs(self, record: Record) -> None:
         for name in self.read_inputs:
-            (low, high), signal = self.ranges[name], record.signals[name]
-            slack = _RANGE_SLACK * (high - low)
-            if (outside := (signal < low - slack) | (signal > high + slack)).any():
-                message = (
-                    f"{name!r} leaves the range that the model was fitted on ({low:.6g} to {high:.6g}) in "
-                    f"{outside.sum():,} of the {record.rows:,} rows of {record.source}, first in data row "
-                    f"{outside.argmax() + 1}"
-                )
-                warnings.warn(message, ExtrapolationWarning, stacklevel=3)
+            self._warn_outside(repr(name), self.ranges[name], _INPUT_SLACK, record.signals[name], record.source, 0)
+
+    def _warned_of_outputs(self, outputs: Floats, record: Record, init: int) -> dict[str, Floats]:
+        for name, signal in zip(self.outputs, outputs, strict=True):
+            self._warn_outside(f"the simulated {name!r}", self.ranges[name], _OUTPUT_SLACK, signal, record.source, init)
+        return dict(zip(self.outputs, outputs, strict=True))
+
+    @staticmethod
+    def _warn_outside(
+        label: str, fitted: tuple[float, float], slack: float, signal: Floats, source: str, first: int
+    ) -> None:
+        low, high = fitted
+        outside = (signal[first:] < low - slack * (high - low)) | (signal[first:] > high + slack * (high - low))
+        if outside.any():
+            row = first + outside.argmax() + 1
+            message = (
+                f"{label} leaves the range that the model was fitted on ({low:.6g} to {high:.6g}) in "
+                f"{outside.sum():,} of the {len(signal):,} rows of {source}, first in data row {row}"
+            )
+            warnings.warn(message, ExtrapolationWarning, stacklevel=4)
 
 
 def _require_filled(name: str, values: Floats, first_row: int, record: Record, needed: str) -> None:

@@ -10,6 +10,9 @@ from islands.families.family import Family
 from islands.families.registry import DEFAULT_METHOD, families, family_named
 from islands.runner.settings import RunSettings
 
+# A run that was stored without these goes on with the data as it had them.
+_BEFORE_THEY_EXISTED: dict[str, Any] = {"keep_cells": True, "survey": False}
+
 
 class FitSettings(RunSettings):
     """Everything that can be set for a fit, by the names of the flags of `islands fit`.
@@ -28,6 +31,10 @@ class FitSettings(RunSettings):
     """Another name for `islands`."""
     prior_worth: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
     """How many measured samples the whole prior counts as. Default: found from the data."""
+    keep_cells: bool = False
+    """Fit to every cell as it is. Otherwise sentinels, spikes and frozen stretches are left out, and named."""
+    survey: bool = True
+    """Look for dead times, step tests and feedback before the search, and correct a prior by the measurements."""
 
     rivals: ClassVar[tuple[tuple[set[str], set[str]], ...]] = (({"runs"}, {"islands"}), ({"edges"}, {"topology"}))
     """Pairs of groups of settings that exclude each other."""
@@ -44,7 +51,15 @@ class FitSettings(RunSettings):
         """From a folder, which may list the other families' settings as well."""
         own = family_named(str(values.get("method", DEFAULT_METHOD))).settings.model_fields
         foreign = {name for family in families().values() for name in family.settings.model_fields if name not in own}
-        return FitSettings(**{name: value for name, value in values.items() if name not in foreign})
+        return FitSettings(
+            **_BEFORE_THEY_EXISTED | {name: value for name, value in values.items() if name not in foreign}
+        )
+
+    def continuing(self, stored: Mapping[str, Any]) -> Self:
+        """For a run that was stored before some of them existed."""
+        return self.model_copy(
+            update={name: value for name, value in _BEFORE_THEY_EXISTED.items() if name not in stored}
+        )
 
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,6 +88,11 @@ class FitSettings(RunSettings):
     @property
     def needs_prior(self) -> bool:
         return self.prior_worth is not None
+
+    @property
+    def corrects_prior(self) -> bool:
+        """A user who says what the prior is worth means the prior as it is, and so does a paper."""
+        return self.survey and self.preset != "paper" and not self.needs_prior
 
     @property
     def evaluations_per_generation(self) -> int:

@@ -14,6 +14,7 @@ from islands.fitting.cholesky import dot, factorise, solve
 
 LEAST_DAMPING = 1e-13
 _TRIES = 7
+_NUDGE = 1e-7
 
 
 class Stopping(NamedTuple):
@@ -37,6 +38,32 @@ def normal_matrix(self: Any, parameters: Floats) -> Floats:
     It always follows a call of `error` at the same parameters.
     """
     raise NotImplementedError("a problem needs a normal matrix")
+
+
+@tuple_method(lean=False)
+def residuals(self: Any, parameters: Floats) -> Floats:
+    """Only for a problem that takes its derivatives by differences."""
+    raise NotImplementedError("this problem has no residuals")
+
+
+@generic
+def normal_by_differences(problem: Any, parameters: Floats, free: Floats) -> Floats:
+    """The normal matrix of a problem whose parameters have about unit size. Those where `free` is 0 won't move."""
+    residual = problem.residuals(parameters)
+    columns, normal = np.zeros((len(free) + 1, len(residual))), np.empty((len(free) + 1, len(free) + 1))
+    for i in range(len(free) + 1):
+        if i == len(free):
+            for k in range(len(residual)):
+                columns[i, k] = residual[k]
+        elif free[i]:
+            moved = parameters.copy()
+            moved[i] += _NUDGE
+            changed = problem.residuals(moved)
+            for k in range(len(residual)):
+                columns[i, k] = (residual[k] - changed[k]) / _NUDGE
+        for j in range(i + 1):
+            normal[i, j] = normal[j, i] = dot(columns[i], columns[j])
+    return normal
 
 
 @compiled

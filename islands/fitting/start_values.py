@@ -9,7 +9,7 @@ from islands.core.arrays import Floats
 from islands.core.dynamics import Dynamics
 from islands.core.expressions import Sample
 from islands.fitting.kalman import filter_deviations
-from islands.fitting.marquardt import Stopping, levenberg_marquardt
+from islands.fitting.marquardt import Stopping, levenberg_marquardt, normal_by_differences
 
 # Variances of (what disturbs the plant, the sensor's noise). The first trusts the last measurements, and the last
 # trusts the model.
@@ -80,15 +80,12 @@ class _HiddenStart:
         return float(np.nan_to_num(np.sqrt(np.mean(self._misses(shifts) ** 2)), nan=np.inf, posinf=np.inf))
 
     def error(self, shifts: Floats, give_up: float) -> float:
-        return float(np.sum(self._residual(shifts) ** 2))
+        return float(np.sum(self.residuals(shifts) ** 2))
 
     def normal_matrix(self, shifts: Floats) -> Floats:
-        residual, nudge = self._residual(shifts), 1e-7
-        columns = np.array([(residual - self._residual(shifts + each)) / nudge for each in nudge * np.eye(len(shifts))])
-        columns = np.vstack([columns, residual])
-        return np.ascontiguousarray(np.einsum("ik,jk->ij", columns, columns))
+        return normal_by_differences(self, shifts, np.ones(len(shifts)))
 
-    def _residual(self, shifts: Floats) -> Floats:
+    def residuals(self, shifts: Floats) -> Floats:
         return np.append(self._misses(shifts), self._pull * shifts)
 
     def _misses(self, shifts: Floats) -> Floats:

@@ -1,17 +1,25 @@
 """All that a fit is given."""
 
 import hashlib
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from islands.core.errors import InputError
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.bad_cells import BadCells, cleaned
+from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
 from islands.core.records import Record
 from islands.core.training import Training
 from islands.families.fit import Fit
+from islands.families.model import Model
 from islands.families.settings import FitSettings
+from islands.fitting.survey.doubts import input_doubts
+from islands.fitting.survey.screening import Screening
 from islands.jobs.searches import FitSearches, OnEpoch, unwatched
 from islands.runner.checkpoint import Checkpoint
 
@@ -57,11 +65,62 @@ class Job:
         settings = self.settings
         if not self.priors and settings.prior_worth is not None:
             raise InputError("prior_worth is given without a prior; add --prior, or leave it out")
-        training = Training.from_records(self.records, self.inputs, self.outputs, self.priors)
-        work = len(self.outputs) * settings.family.work(settings, training.rows)
+        screening = Screening(self.records, self.inputs, self.outputs)
+        Training.from_records(self.records, self.inputs, self.outputs, self.priors)  # names a mistake first
+        cells = [] if settings.keep_cells else screening.before_fit()
         with ExitStack() as cleanup:
-            searches = FitSearches(settings, training.outputs, work, on_epoch, checkpoint, cleanup)
-            return settings.family.fit(training, settings, searches)
+            work = len(self.outputs) * settings.family.work(settings, sum(record.rows for record in self.records))
+            searches = FitSearches(settings, self.outputs, work, on_epoch, checkpoint, cleanup)
+            fit = self._fit_without(cells, searches)
+            if not settings.keep_cells and (revised := self._revised(fit, screening)) != cells:
+                # More generations may show other cells, so each set has its own checkpoints.
+                searches.checkpoint = checkpoint and checkpoint.part(
+                    hashlib.sha256(repr(revised).encode()).hexdigest()[:8]
+                )
+                fit = self._fit_without(revised, searches)
+        return fit
+
+    def without(self, cells: Sequence[BadCells]) -> "Job":
+        """With the training records as a fit has them that leaves these cells out."""
+        return self if self.settings.keep_cells else replace(self, records=cleaned(self.records, self.inputs, cells))
+
+    def _fit_without(self, cells: list[BadCells], searches: FitSearches) -> Fit:
+        settings, records = self.settings, self.without(cells).records
+        training = Training.from_records(
+            records, self.inputs, self.outputs, self.priors, bridge=not settings.keep_cells
+        )
+        fit = settings.family.fit(training, settings, searches)
+        left_out = [each.described(self.records[each.record].source) for each in cells]
+        notes = [*fit.training.prior_notes, *fit.notes]
+        return replace(fit, warnings=[*input_doubts(training), *fit.warnings, *left_out], notes=notes, bad_cells=cells)
+
+    def _revised(self, fit: Fit, screening: Screening) -> list[BadCells]:
+        """The bad cells as the fitted model shows them. It may foresee some, and bring out others."""
+        if any(group.run and group.run.stopped_by == "interrupt" for group in fit.groups):
+            return fit.bad_cells
+        records, cells = (
+            self.without(fit.bad_cells).records,
+            [each for each in fit.bad_cells if each.signal in self.inputs],
+        )
+        predictions = (
+            [_predicted(fit.model, record, 1) for record in records] if len(cells) < len(fit.bad_cells) else []
+        )
+        runs = [_predicted(fit.model, record, None) for record in records]
+        for name in self.outputs:
+            cells += screening.confirmed(name, [each[name] for each in predictions]) if predictions else []
+            cells += screening.spikes_beside(
+                name, [r.signal(name) - run[name] for r, run in zip(records, runs, strict=True)]
+            )
+        return fit.bad_cells if sorted(map(repr, cells)) == sorted(map(repr, fit.bad_cells)) else cells
+
+
+def _predicted(model: Model[Any], record: Record, steps: int | None) -> dict[str, Floats]:
+    """NaN throughout, where the model diverges or the record is too short for it."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
+            return model.predict(record, steps)
+    except (DivergenceError, InputError):
+        return {name: np.full(record.rows, np.nan) for name in model.outputs}
 
 
 def digest(record: Record, names: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel
 
+from islands.core.bad_cells import BadCells
 from islands.core.errors import InputError
 from islands.core.records import Record
 from islands.families.settings import FitSettings
@@ -52,6 +53,8 @@ class Description(BaseModel):
     """Each gapless stretch that the fit read."""
     searches: dict[str, SearchEntry] = {}
     warnings: list[str] = []
+    notes: list[str] = []
+    bad_cells: list[BadCells] = []
     versions: dict[str, str]
 
     def write(self, folder: RunFolder) -> None:
@@ -119,3 +122,8 @@ def read_job(folder: Path) -> Job:
     settings = FitSettings.from_stored(description.settings)
     records, priors, tests = groups.values()
     return Job(records, description.inputs, description.outputs, settings, priors, tests, files, description.columns)
+
+
+def read_fitted_job(folder: Path) -> Job:
+    """Without the cells that the fit left out."""
+    return read_job(folder).without(read_description(folder).bad_cells)

@@ -45,6 +45,8 @@ def identify(job: Job, out: str | PathLike[str], on_epoch: OnEpoch = unwatched) 
     with claim_run_folder(path, lambda entry: _is_unfinished(path)) as folder:
         if (path / MODEL_FILE).exists() or _has_checkpoint(folder):
             stored = read_description(path)
+            job = replace(job, settings=job.settings.continuing(stored.settings))
+            description = describe(job)
             _require_same(stored, description, path)
             description.searches = stored.searches
         try:

@@ -59,5 +59,12 @@ def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
     finished = all(run.stopped_by != "interrupt" for run in runs.values())
     # Last, so that a folder which says that it is finished has every file.
     description.model_copy(
-        update={"data": spans, "searches": searches, "finished": finished, "warnings": fit.warnings}
+        update={
+            "data": spans,
+            "searches": searches,
+            "finished": finished,
+            "warnings": fit.warnings,
+            "notes": fit.notes,
+            "bad_cells": fit.bad_cells,
+        }
     ).write(folder)

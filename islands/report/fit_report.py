@@ -24,7 +24,7 @@ from islands.io.names import (
 from islands.io.run_folder import read_parquet
 from islands.jobs.front_table import Row, by_front
 from islands.jobs.job import Job
-from islands.jobs.job_file import Description, read_description, read_job
+from islands.jobs.job_file import Description, read_description, read_fitted_job
 from islands.report import fit_figures
 from islands.report.figures import Picture
 from islands.report.page import write_page
@@ -40,7 +40,7 @@ Result = TypeVar("Result")
 def write_fit_report(folder: str | PathLike[str]) -> Path:
     path = Path(folder)
     description = read_description(path)
-    job = read_job(path) if (path / DATA_FILE).exists() else None
+    job = read_fitted_job(path) if (path / DATA_FILE).exists() else None
     with warnings.catch_warnings(record=True, action="always", category=ExtrapolationWarning) as caught:
         content = _Report(path, description, load_model(path), job).content()
     said = dict.fromkeys(str(each.message) for each in caught if each.category is ExtrapolationWarning)
@@ -87,6 +87,7 @@ class _Report:
         return {
             "title": f"Model of {', '.join(model.outputs)}",
             "equations": equation_parts(model),
+            "remarks": model.remarks() + description.notes,
             "errors": errors,
             "tested_on": "test" if job and job.tests else "training",
             "outputs": outputs,

@@ -31,8 +31,8 @@ def encode(value: Any, types: Mapping[str, type] | None) -> bytes:
     return bytes(msgpack.packb(value, default=plain, strict_types=True))
 
 
-def decode(data: bytes, types: Mapping[str, type] | None, renamed: Mapping[str, str]) -> Any:
-    """`renamed` gives today's name for each field that had another when it was stored."""
+def decode(data: bytes, types: Mapping[str, type] | None, renamed: Mapping[str, str | None]) -> Any:
+    """`renamed` gives today's name for each field that had another when it was stored, or None if it is gone."""
     if types is None:
         return pickle.loads(data)
 
@@ -42,6 +42,6 @@ def decode(data: bytes, types: Mapping[str, type] | None, renamed: Mapping[str, 
             return np.frombuffer(fields["data"], fields["dtype"]).reshape(fields["shape"]).copy()
         if name == "tuple":
             return tuple(fields["items"])
-        return types[name](**{renamed.get(field, field): value for field, value in fields.items()})
+        return types[name](**{now: value for then, value in fields.items() if (now := renamed.get(then, then))})
 
     return msgpack.unpackb(data, object_hook=rebuilt)

@@ -67,13 +67,17 @@ def _trial(problem: Problem, job: Job) -> RunFigures:
 
     def follow(output: str, progress: Progress[Any]) -> None:
         curve = curves.setdefault(output, [])
+        if curve and progress.generation < curve[-1][0]:  # the fit has begun again with other bad cells
+            curve.clear()
         if len(curve) > 1 and curve[-1][1] == curve[-2][1]:
             curve.pop()
         curve.append((progress.generation, float(progress.archive[0].objectives[0])))
 
     began = time.perf_counter()
     fit = job.fit(follow)
-    figures = {"fit_seconds": time.perf_counter() - began} | _errors(fit, job, problem.table.start)
+    figures = {"fit_seconds": time.perf_counter() - began} | _errors(
+        fit, job.without(fit.bad_cells), problem.table.start
+    )
     figures |= _progress(list(curves.values()), job.settings.evaluations_per_generation, problem.table.target)
     sizes = {equation.output: equation.size for equation in fit.model.equations}
     terms = [(output, part) for output, size in sizes.items() for part in size.parts]
@@ -99,7 +103,7 @@ def _errors(fit: Fit, job: Job, start: int) -> dict[str, Any]:
 
 def _rmse(model: Model[Any], records: Sequence[Record], steps: int | None, start: int) -> float:
     """From row `start` on, or from the model's own start. It is infinite if the model diverges."""
-    return _mean(list(errors_of(model, records, steps, max(start, model.start_rows)).values()))
+    return _mean(list(errors_of(model, records, steps, max(start, model.largest_lag) if start else None).values()))
 
 
 def _mean(errors: list[float]) -> float:

@@ -43,7 +43,9 @@ def test_standard_errors_match_the_spread_of_the_coefficients(fits):
 def test_a_contribution_is_the_term_s_share_of_the_output_s_deviation():
     record = PLANTS["B"].record(300, 0)
     u, y = record.signals.values()
-    assert contributions(true_model("B"), [record])["y"][2].share == pytest.approx(0.4 * np.std(u[:-1] ** 2) / y.std())
+    assert contributions(true_model("B"), [record])["y"][2].share == pytest.approx(
+        0.4 * np.std(u[:-1] ** 2) / y[1:].std()
+    )
 
 
 @pytest.mark.parametrize(

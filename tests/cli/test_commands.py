@@ -76,7 +76,7 @@ def test_the_printed_constant_keeps_the_digits_that_matter():
 
 
 def test_simulate_warns_of_an_input_outside_the_fitted_range(tmp_path, capsys):
-    save_model(model_of(["u", "unused"], y=[term(2.0, ("u", 0))]), tmp_path / "m.json")
+    save_model(model_of(["u", "unused"], y=[term(0.5, ("u", 0))]), tmp_path / "m.json")
     for u, expected in ((1, ""), (1.5, r"warning: 'u' leaves .*\(-1 to 1\) in 1 of the 3 rows .* data row 2\n")):
         (tmp_path / "d.csv").write_text(f"u,unused\n0,9\n{u},9\n-1,9\n")
         assert islands("simulate", tmp_path / "m.json", tmp_path / "d.csv", "--out", tmp_path / "o.csv") == 0

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from islands import Record, Series
+from islands import Noise, Record, Series
 from tests.kernel.builders import few_sample_fit
 from tests.narx.builders import model_of, term
 from tests.narx.hidden import wiener_hammerstein
@@ -32,6 +32,7 @@ def shaped():
 
 MODELS = {
     "shaped": shaped,
+    "limited": lambda: replace(shaped(), limits={U: (-0.6, 0.7), Y: (-0.05, 0.6)}, noise={Y: Noise(0.9, 0.0, -0.5)}),
     "hidden": lambda: wiener_hammerstein(shared=True),
     "static": lambda: model_of(y=[term(2.0, ("u", 0))]),
     "kernel": lambda: few_sample_fit(front="exact").model,

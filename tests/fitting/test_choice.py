@@ -42,10 +42,23 @@ def test_the_held_out_error_decides_and_the_fitted_one_does_not():
     assert chosen([overfitted, honest]) == (honest,)
 
 
-@pytest.mark.parametrize(("rival", "law_wins"), [(0.76, True), (0.72, False)])
-def test_what_looks_like_the_law_wins_unless_another_is_over_a_quarter_better(rival, law_wins):
-    law = finalist(4, 1.0, looks_like_law=True)
-    assert (chosen([law, finalist(4, rival)]) == (law,)) == law_wins
+@pytest.mark.parametrize(
+    ("rival_error", "figures", "likelihood_wins"),
+    [
+        (0.999, {}, True),
+        (0.95, {}, False),
+        (0.7, {"free_run_length": 100}, True),
+        (0.05, {"free_run_length": 300}, False),
+        (1.5, {"leaves_only_noise": False}, False),
+        (0.1, {"stability": "unstable", "prediction_error": 0.01}, True),
+        (0.1, {"stability": "unstable", "prediction_error": 0.09}, False),
+    ],
+)
+def test_the_likeliest_model_wins_unless_it_leaves_more_than_noise_or_loses_by_more_than_chance(
+    rival_error, figures, likelihood_wins
+):
+    plain, likely = [finalist(4, rival_error)], [finalist(4, 1.0, **{"leaves_only_noise": True} | figures)]
+    assert rules.contest(plain, likely, 0.01) is (likely if likelihood_wins else plain)
 
 
 def test_the_price_rises_with_the_residual_s_correlation_between_its_limits():
@@ -56,18 +69,20 @@ def test_the_price_rises_with_the_residual_s_correlation_between_its_limits():
     assert rules.price_among([finalist(1, 2.0, correlation_length=50), finalist(5, 1.0)], white) == white
 
 
-def test_outliers_and_fragility_decide_who_may_stand():
-    sound, spiky, runaway = finalist(1, 0.3), finalist(2, 0.3), finalist(3, 0.3)
-    near, far = finalist(4, 0.11, fragile=True), finalist(5, 0.09, fragile=True)
-    harms = {sound: 0.0, spiky: 0.16, runaway: math.inf}
-    kept = rules.admissible([sound, spiky, runaway, near, far], harms.get)
-    assert kept == [sound, replace(spiky, held_out_error=0.5), far]
+def test_an_unstable_model_may_stand_only_if_it_leaves_nothing_but_noise():
+    stable, unsound = finalist(1, 0.3), finalist(2, 0.1, stability="unstable")
+    true = finalist(3, 0.1, stability="chaotic", leaves_only_noise=True)
+    assert rules.admissible([stable, unsound, true]) == [stable, true]
 
 
-@pytest.mark.parametrize(("one_step_error", "is_excused"), [(0.2, True), (0.4, False)])
-def test_a_law_is_excused_only_if_it_predicts_better_than_any_free_run(one_step_error, is_excused):
-    law = finalist(4, 0.5, looks_like_law=True, fragile=True, one_step_error=one_step_error)
-    assert (law in rules.admissible([finalist(1, 0.3), law], lambda each: 0.0)) == is_excused
+def test_the_final_prediction_error_is_what_a_regression_makes_on_new_rows():
+    generator, estimates, actual = np.random.default_rng(0), [], []
+    for _ in range(400):
+        matrix, (seen, new) = generator.normal(size=(40, 8)), generator.normal(size=(2, 40))
+        fitted = matrix @ np.linalg.lstsq(matrix, seen)[0]
+        estimates.append(rules.on_new_rows(np.sqrt(np.mean((seen - fitted) ** 2)), 40, 8) ** 2)
+        actual.append(np.mean((new - fitted) ** 2))
+    assert np.mean(estimates) == pytest.approx(np.mean(actual), rel=0.04)
 
 
 def test_outputs_that_only_copy_each_other_lose_to_one_that_reads_the_input():
@@ -86,5 +101,5 @@ def test_a_front_has_the_chosen_one_and_those_that_beat_all_simpler_ones():
     assert rules.front_of([last, dominated, chosen_one, first], chosen_one) == [first, chosen_one, last]
 
 
-def test_a_run_from_the_model_s_own_start_counts_only_if_it_goes_far_wrong():
-    assert [rules.with_default_run(finalist(1, 1.0), error).held_out_error for error in (2.9, 40)] == [1.0, 40]
+def test_another_free_run_can_only_count_against_a_finalist():
+    assert [rules.charged(finalist(1, 1.0), error).held_out_error for error in (0.5, 40)] == [1.0, 40]

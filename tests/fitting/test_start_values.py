@@ -80,3 +80,18 @@ def test_a_fit_does_not_bend_its_coefficients_to_a_noisy_start():
         pole = fit_narx([Record({"u": u, "y": y})], ["u"], ["y"], settings).model.equations[0].terms[0].coefficient
         misses.append(pole - 0.995)
     assert np.sqrt(np.mean(np.square(misses))) < 2e-4
+
+
+@pytest.mark.parametrize(
+    ("blank", "start_rows"),
+    [({}, 101), ({"y": [100]}, 100), ({"y": range(20, 500)}, 20), ({"u": [90]}, 45)],
+)
+def test_settling_rows_fit_into_each_run(blank, start_rows):
+    model = replace(model_of(y=[term(0.9, ("y", 1)), term(0.1, ("u", 1))]), settling_rows=100)
+    signals = dict(zip("uy", np.random.default_rng(0).uniform(-1, 1, (2, 600)), strict=True))
+    for name, rows in blank.items():
+        signals[name][list(rows)] = np.nan
+    predicted = model.predict(Record(signals), None)["y"]
+    assert np.argmin(predicted == signals["y"]) == start_rows
+    if "u" not in blank:
+        np.testing.assert_array_equal(model.simulate(Record(signals))["y"], predicted)

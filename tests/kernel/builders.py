@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from islands import PLANTS, FitSettings, fit_kernel
 from islands.core.training import Training
-from islands.families.kernel.plan import make_plan
+from islands.families.kernel.plan import calibration_for, make_plan
 
 PLANT = PLANTS["B"]
 ROUGH = replace(
@@ -24,4 +24,5 @@ def few_sample_fit(rows=20, **settings):
 
 def few_sample_plan(**settings):
     training = Training.from_records([PLANT.record(20, 1)], ["u"], ["y"], [ROUGH.record(40, 3)])
-    return make_plan(training, "y", FitSettings(method="kernel", regressors="y[k-1],u[k-1]", **settings), None)
+    chosen = FitSettings(method="kernel", regressors="y[k-1],u[k-1]", **settings)
+    return make_plan(training, calibration_for(training, chosen), "y", chosen)

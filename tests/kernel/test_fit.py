@@ -22,7 +22,7 @@ def test_a_rough_simulator_beats_both_ignoring_and_pooling_it():
 
 def test_a_wrong_simulator_is_set_aside():
     alone, misled = (kernel_fit([PLANT.record(80, 1)], prior, ny=2, nu=2) for prior in ([], [WRONG.record(80, 3)]))
-    assert misled.prior_worths["y"] < 0.1
+    assert not misled.prior_worths and "set aside" in misled.training.prior_notes[0]
     assert error(misled.model) < 1.25 * error(alone.model) < 2 * PLANT.equation_noise
 
 

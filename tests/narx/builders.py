@@ -6,7 +6,7 @@ import numpy as np
 
 from islands import PLANTS, Equation, Factor, NarxModel, Series, Term
 from islands.core.training import Training
-from islands.families.narx.search_space import SearchSpace, prepare
+from islands.families.narx.search_space import prepare
 from islands.families.narx.settings import NarxSettings
 from islands.families.narx.term_lists import read_terms
 from islands.families.narx.terms import new_pool
@@ -15,8 +15,8 @@ from islands.families.narx.terms import new_pool
 def space_of(*records, **settings):
     """The factors are u[k], u[k-1], u[k-2], y[k-1] and y[k-2], numbered from 1, unless the settings say otherwise."""
     training = Training.from_records(records or [PLANTS["B"].record(300, seed=0)], ["u"], ["y"])
-    chosen = NarxSettings(**{"ny": 2, "nu": 2, "origin": "zero", "factors": "none"} | settings)
-    return SearchSpace(*prepare(training, chosen), "y", chosen)
+    chosen = NarxSettings(**{"ny": 2, "nu": 2, "origin": "zero", "factors": "none", "survey": False} | settings)
+    return prepare(training, chosen)[1][0]
 
 
 def regression_of(space):

@@ -140,10 +140,10 @@ def test_an_integrator_is_kept():
 
 
 @pytest.mark.parametrize("seed", [1000, 1014])
-def test_a_plant_that_itself_runs_away_on_larger_inputs_is_found_and_marked(seed):
+def test_a_plant_that_itself_runs_away_on_larger_inputs_is_found_and_bounded(seed):
     result = fit([PLANTS["C"].record(500, seed)], ny=4, nu=4, seed=seed, max_generations=30)
     assert coefficients(result) == pytest.approx(PLANTS["C"].coefficients, abs=0.02)
-    assert "runs away on larger inputs" in result.warnings[0]
+    assert result.model.limits.keys() == {"u", "y"}
 
 
 def test_twin_outputs_do_not_lean_on_each_other():

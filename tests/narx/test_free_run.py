@@ -19,7 +19,7 @@ from tests.narx.builders import space_of, terms_named
 
 SPACE = space_of(PLANTS["F"].record(330, seed=0), PLANTS["F"].record(40, seed=1), factors=None)
 FRAME = SPACE.frames[0]
-FITTER = Fitter(FRAME, 0, SPACE.sample)
+FITTER = Fitter(SPACE, 0, SPACE.sample)
 RUNS, SIZE = FITTER.runs, FRAME.output_size
 TRUE = terms_named(SPACE, "y[k-2], u[k-2], u[k-2]*y[k-2]")
 ROWS = np.concatenate([np.arange(*run) for run in RUNS.runs])

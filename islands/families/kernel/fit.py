@@ -12,7 +12,7 @@ from islands.families.family import Searches
 from islands.families.fit import Fit, GroupFit, Member
 from islands.families.kernel.front import KernelFront, describe_front
 from islands.families.kernel.model import KernelEquation, KernelModel
-from islands.families.kernel.plan import Plan, make_plan
+from islands.families.kernel.plan import Plan, calibration_for, make_plan
 from islands.families.kernel.searches import RidgeTrials, exact_front, from_ridge, from_trade_offs
 from islands.families.kernel.settings import PAPER_RIDGES, KernelSettings
 from islands.runner.loop import RunResult
@@ -20,16 +20,15 @@ from islands.runner.loop import RunResult
 _EXACT_MEMBERS = 101
 
 
-def fit_weights(training: Training, settings: KernelSettings, searches: Searches) -> Fit:
-    has_prior = bool(training.from_prior.any())
-    if settings.tuning == "paper" and not has_prior:
+def fit_weights(given: Training, settings: KernelSettings, searches: Searches) -> Fit:
+    if settings.tuning == "paper" and not given.from_prior.any():
         raise InputError("the paper's tuning needs simulated samples; add --prior")
-    # Without a prior there is no trade-off, and the least squared error has a closed form.
-    evolving = settings.front == "nsga2" and (has_prior or settings.loss != "squared")
     # The number of threads would change LAPACK's rounding.
     with threadpool_limits(1):
-        plans = [make_plan(training, output, settings, settings.prior_worth) for output in training.outputs]
-        runs = [_evolve(plan, settings, searches) if evolving else None for plan in plans]
+        calibration = calibration_for(given, settings)
+        training = calibration.training if any(calibration.most_worths.values()) else calibration.training.measured
+        plans = [make_plan(given, calibration, output, settings) for output in training.outputs]
+        runs = [_evolve(plan, settings, searches) if _needs_search(plan, settings) else None for plan in plans]
         fronts = [_front(plan, run) for plan, run in zip(plans, runs, strict=True)]
     chosen = [front.members[front.chosen].equation for front in fronts]
     baselines = {label: _model(training, [front.baselines[label] for front in fronts]) for label in fronts[0].baselines}
@@ -54,6 +53,11 @@ def fit_weights(training: Training, settings: KernelSettings, searches: Searches
         },
         prior_worths={plan.output: plan.worth for plan in plans if plan.worth},
     )
+
+
+def _needs_search(plan: Plan, settings: KernelSettings) -> bool:
+    """Without a prior there is no trade-off, and the least squared error has a closed form."""
+    return settings.front == "nsga2" and (bool(plan.problem.samples.from_prior.any()) or settings.loss != "squared")
 
 
 def _model(training: Training, equations: Sequence[KernelEquation]) -> KernelModel:

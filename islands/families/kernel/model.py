@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from islands.core.arrays import Floats, Ints
 from islands.core.equation import AnyEquation, Size
-from islands.core.expressions import Column, Expression, Named, Over, Sample, call, total
+from islands.core.expressions import Column, Expression, Named, Over, Sample, call, clipped, total
 from islands.families.model import Model
 from islands.fitting.evidence.basis import Basis
 
@@ -51,8 +51,8 @@ class KernelEquation(AnyEquation):
     @property
     def expression(self) -> Expression:
         origins, metric, centres = (each.T.tolist() for each in self.placed)
-        clipped = map(_clipped, self.regressors, self.limits)
-        offsets = [Named(f"x{n}", x + -origin) for n, (x, origin) in enumerate(zip(clipped, origins, strict=True), 1)]
+        held = (clipped(x, *limits) for x, limits in zip(self.regressors, self.limits, strict=False))
+        offsets = [Named(f"x{n}", x + -origin) for n, (x, origin) in enumerate(zip(held, origins, strict=True), 1)]
         squares = []
         for n, (gains, entries) in enumerate(zip(metric, centres, strict=True), 1):
             place = Named(f"p{n}", total([gain * x for gain, x in zip(gains, offsets, strict=True)]))
@@ -61,7 +61,7 @@ class KernelEquation(AnyEquation):
         # Without the least distance, a far point would give 0/0.
         share = call("exp", Over("nearest", distance, "min", count) - distance)
         mean = Over("weighted", Column("w", self.weights) * share, "+", count) / Over("shares", share, "+", count)
-        return _clipped(mean, self.limits[-1])
+        return clipped(mean, *self.limits[-1])
 
     @property
     def size(self) -> Size:
@@ -167,10 +167,6 @@ class KernelModel(Model[KernelEquation]):
 
 def _limits(ranges: dict[str, tuple[float, float]], signals: list[str]) -> tuple[tuple[float, float], ...]:
     return tuple((2 * low - high, 2 * high - low) for low, high in (ranges[name] for name in signals))
-
-
-def _clipped(value: Expression, limits: tuple[float, float]) -> Expression:
-    return call("min", call("max", value, limits[0]), limits[1])
 
 
 def _padded(arrays: Any) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Everything about one output's kernel model that is settled before its front is sought."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,9 @@ from islands.families.kernel.regressors import read_regressors
 from islands.families.kernel.settings import PAPER_RIDGES, KernelSettings
 from islands.families.kernel.trade_off import TradeOff
 from islands.fitting.evidence.basis import paper_basis
+from islands.fitting.evidence.calibration import Calibration, calibrate
 from islands.fitting.evidence.samples import Samples
-from islands.fitting.evidence.selection import choose_regressors
+from islands.fitting.evidence.selection import candidate_regressors, choose_regressors
 from islands.fitting.evidence.tuning import tune
 
 
@@ -41,19 +43,33 @@ class Plan:
         return None if self.worth is None else self.worth / (self.worth + measured)
 
 
-def make_plan(training: Training, output: str, settings: KernelSettings, worth: float | None) -> Plan:
+def calibration_for(given: Training, settings: KernelSettings) -> Calibration:
+    if not (given.from_prior.any() and settings.corrects_prior):
+        return Calibration(given, dict.fromkeys(given.outputs, math.inf))
+    if settings.regressors:
+        return calibrate(given, dict.fromkeys(given.outputs, read_regressors(settings.regressors, given)), True)
+    return calibrate(given, {output: candidate_regressors(given, output, settings) for output in given.outputs})
+
+
+def make_plan(given: Training, calibration: Calibration, output: str, settings: KernelSettings) -> Plan:
+    """The baselines take the simulator as it was `given`."""
+    worth, most_worth = settings.prior_worth, calibration.most_worths[output]
+    training = calibration.training if most_worth else given.measured
     if settings.regressors:
         regressors = read_regressors(settings.regressors, training)
     else:
         regressors = choose_regressors(training, output, settings, worth)
     samples, baselines = Samples.of(training, output, regressors), {}
-    if samples.from_prior.any():
-        parts = {"measured only": samples.as_measured(~samples.from_prior), "pooled": samples}
+    if given.from_prior.any():
+        pooled = Samples.of(given, output, regressors)
+        parts = {"measured only": samples.as_measured(~samples.from_prior), "pooled": pooled}
         baselines = {label: _pooled(part, settings) for label, part in parts.items()}
     if settings.tuning == "paper":
         problem = TradeOff.as_in_paper(samples, paper_basis(samples, settings.centres), settings.loss)
         return Plan(output, regressors, training.ranges, problem, None, baselines)
     tuning = tune(samples, settings.centres, worth)
+    if tuning.worth > most_worth:
+        tuning = tune(samples, settings.centres, most_worth)
     return Plan(
         output, regressors, training.ranges, TradeOff.tuned(samples, tuning, settings.loss), tuning.worth, baselines
     )

@@ -12,6 +12,7 @@ from islands.families.narx.model.equation import Factor, Series
 from islands.families.narx.settings import NarxSettings
 from islands.families.narx.shapes import shaped_series
 from islands.fitting.choice.rules import DIFFERENCE_COST, SHAPE_COST
+from islands.fitting.survey.steps import level_count
 
 
 class Alphabet:
@@ -28,7 +29,7 @@ class Alphabet:
         levels = {}
         for name, signal in zip(training.names, training.signals, strict=True):
             # Between a signal's few levels, the data can't tell a power or a shape from a line.
-            levels[name] = len(np.unique(signal))
+            levels[name] = level_count(signal) if settings.survey else len(np.unique(signal))
             kinds = settings.factor_kinds if levels[name] > 3 else set()
             changes = np.diff(signal)[training.fitted[1:]]
             for series in shaped_series(name, signal, changes, kinds) if lags[name] else ():
@@ -49,6 +50,8 @@ class Alphabet:
         self.surcharges = np.array(
             [SHAPE_COST * (f.series.shape != "plain") + DIFFERENCE_COST * f.series.difference for f in self.factors]
         )
+        self.output_depth = max(max(lags[name], default=0) for name in training.outputs)
+        """The oldest lag at which any output is read."""
         others = set(training.outputs) - {output}
         self.couples = np.array([factor.series.signal in others for factor in self.factors])
         """Whether each factor reads another output."""

@@ -1,85 +1,87 @@
-"""From training data to a NARX model: one search for each output, then the choice."""
+"""From training data to a NARX model: a survey and two searches for each output, then the choice."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import cast
 
-import numpy as np
-
+from islands.core.errors import IslandsError
 from islands.core.training import Training
 from islands.families.family import Searches
-from islands.families.fit import Fit, GroupFit, Member, errors_of
+from islands.families.fit import Fit
 from islands.families.narx.genome import Genome
-from islands.families.narx.model.equation import Equation
-from islands.families.narx.model.model import NarxModel
 from islands.families.narx.refinement.finalists import Shortlist
-from islands.families.narx.search import NarxSearch
+from islands.families.narx.results import Results, model_of
+from islands.families.narx.search import LIKELIHOODS, NarxSearch
 from islands.families.narx.search_space import SearchSpace, prepare
 from islands.families.narx.settings import NarxSettings
 from islands.fitting.choice.joint import JointChoice, Team
-from islands.fitting.choice.rules import JUDGED_ROWS, Finalist, front_of, price_among
+from islands.fitting.choice.rules import JUDGED_ROWS, Finalist, contest, front_of, price_among
 from islands.fitting.evidence.worth import weighed
 from islands.runner.loop import RunResult
 
+_ASIDE_SHARE, _LEAST_GENERATIONS = 6, 10  # the search by likelihood gets a sixth, since a plant's own model is short
+
+
+@dataclass(frozen=True)
+class _Searched:
+    """Under feedback there is no search by the free run, which would find the controller."""
+
+    space: SearchSpace
+    by_free_run: RunResult[Genome] | None
+    by_likelihood: RunResult[Genome] | None
+
 
 def fit_equations(given: Training, settings: NarxSettings, searches: Searches) -> Fit:
-    given = weighed(given, settings, settings.prior_worth)
-    training, lags = prepare(given, settings)
-    spaces = [SearchSpace(training, lags, output, settings) for output in given.outputs]
-    runs = [searches.run([space.alphabet.output], NarxSearch(space)) for space in spaces]
-    fronts, team = _choose(training, spaces, runs, settings)
+    given = weighed(given, settings, settings.prior_worth, settings.corrects_prior)
+    training, spaces = prepare(given, settings)
+    searched = [_search(space, searches) for space in spaces]
+    fronts, team = _choose(training, searched, settings)
+    results = Results(given, team, [space.survey for space in spaces])
     groups = [
-        _group(given, team, place, front, run) for place, (front, run) in enumerate(zip(fronts, runs, strict=True))
+        results.group(place, front, each.by_free_run or each.by_likelihood)
+        for place, (front, each) in enumerate(zip(fronts, searched, strict=True))
     ]
-    warnings = [text for chosen in team for text in _warnings(chosen, training.measured)]
     worths = dict.fromkeys(given.outputs, given.prior_worth) if given.from_prior.any() else {}
-    return Fit(groups, settings, given, warnings, prior_worths=worths)
+    return Fit(groups, settings, given, results.warnings(), results.notes(), prior_worths=worths)
 
 
-def _model_of(training: Training, team: Team) -> NarxModel:
-    equations = tuple(cast(Equation, each.equation) for each in team)
-    return NarxModel(training.inputs, equations, training.ranges, training.sample_time)
+def _search(space: SearchSpace, searches: Searches) -> _Searched:
+    settings, outputs = space.settings, [space.alphabet.output]
+    if not settings.refine:
+        return _Searched(space, searches.run(outputs, NarxSearch(space)), None)
+    likelihood = NarxSearch(space, LIKELIHOODS)
+    if space.survey.loops:
+        return _Searched(space, None, searches.run(outputs, likelihood))
+    generations = max(settings.generation_limit // _ASIDE_SHARE, _LEAST_GENERATIONS)
+    aside = {"islands": len(likelihood.kinds), "generations": generations, "edges": None, "target_error": None}
+    plain = searches.run(outputs, NarxSearch(space))
+    return _Searched(space, plain, searches.run(outputs, likelihood, "likelihood", settings.model_copy(update=aside)))
 
 
 def _choose(
-    training: Training, spaces: Sequence[SearchSpace], runs: Sequence[RunResult[Genome]], settings: NarxSettings
+    training: Training, searched: Sequence[_Searched], settings: NarxSettings
 ) -> tuple[list[list[Finalist]], Team]:
     """Each output's front, and its chosen finalist."""
     finalists, prices = [], []
-    for space, run in zip(spaces, runs, strict=True):
-        shortlist = Shortlist(space, training)
-        finalists.append(shortlist.finalists([candidate.genome for candidate in run.archive]))
-        prices.append(price_among(finalists[-1], shortlist.white_price))
+    for each in searched:
+        shortlist = Shortlist(each.space, training)
+        plain = shortlist.finalists(_genomes(each.by_free_run), "free run") if each.by_free_run else []
+        likely = shortlist.finalists(_genomes(each.by_likelihood), "whitened") if each.by_likelihood else []
+        if each.by_free_run and any(finalist.leaves_only_noise for finalist in likely):
+            likely += shortlist.refitted_with_noise(_genomes(each.by_free_run))
+        if not (group := contest(plain, likely, shortlist.white_price)):
+            raise IslandsError(
+                f"no model of {each.space.alphabet.output!r} stays bounded in a free run; require fewer terms"
+            )
+        finalists.append(group)
+        prices.append(price_among(group, shortlist.white_price))
     if settings.choice == "accurate":
-        return finalists, tuple(min(group, key=lambda each: each.one_step_error) for group in finalists)
+        return finalists, tuple(min(group, key=lambda each: each.prediction_error) for group in finalists)
     judged = training.sample(JUDGED_ROWS, training.outputs[0])
-    choice = JointChoice(judged, finalists, prices, partial(_model_of, judged))
+    choice = JointChoice(judged, finalists, prices, partial(model_of, judged))
     team = choice.best()
-    return [front_of(choice.beside(team, place), chosen) for place, chosen in enumerate(team)], team
+    return [front_of(choice.beside(team, place), team[place]) for place in range(len(team))], team
 
 
-def _group(training: Training, team: Team, place: int, front: list[Finalist], run: RunResult[Genome]) -> GroupFit:
-    """A member's errors are those that its model gives on the measured records, as anyone can check."""
-    output, records, members = training.outputs[place], training.measured.records, []
-    for finalist in front:
-        model = _model_of(training, (*team[:place], finalist, *team[place + 1 :]))
-        figures = {
-            "terms": len(model.equations[place].terms),
-            "complexity": float(finalist.complexity),
-            "one_step_rmse": errors_of(model, records, 1)[output],
-            "free_run_rmse": errors_of(model, records, None)[output],
-            "held_out_rmse": float(finalist.held_out_error),
-        }
-        members.append(Member(model, (output,), figures))
-    chosen = [finalist.equation for finalist in front].index(team[place].equation)
-    return GroupFit(members, chosen, [(m.figures["free_run_rmse"], m.figures["terms"]) for m in members], run)
-
-
-def _warnings(chosen: Finalist, measured: Training) -> list[str]:
-    output, found = chosen.equation.output, []
-    spread = np.std(measured.signals[measured.names.index(output), measured.fitted])
-    if not (chosen.equation.reads and chosen.held_out_error < spread):
-        found.append(f"no model simulates {output!r} better than its mean; check the inputs and their lags")
-    if chosen.fragile:
-        found.append(f"the equation for {output!r} leaves only noise, but runs away on larger inputs")
-    return found
+def _genomes(run: RunResult[Genome]) -> list[Genome]:
+    return [candidate.genome for candidate in run.archive]

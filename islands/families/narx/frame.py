@@ -37,7 +37,7 @@ class Frame:
         table = self.table[needed]
         data = Regression(
             values=compute_series(table, np.array(training.signals)),
-            weights=np.sqrt(training.weights),
+            weights=np.sqrt(training.weights * training.complete(alphabet.output_depth)),
             lag=training.lag,
             rows=training.weight,
             bits=alphabet.bits,

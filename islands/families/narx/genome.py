@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from islands.core.arrays import Floats, Ints
-from islands.fitting.choice.rules import score
+from islands.fitting.choice.rules import Criterion, score
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +21,14 @@ class Genome:
 
 @dataclass(frozen=True, eq=False)
 class Fitted(Genome):
-    """Errors are free-run RMSEs in the output's units."""
+    """Errors are RMSEs by its criterion, in the output's units."""
 
     complexity: float
     error: float
     held_out_error: float
-    fragile: bool = field(default=False, kw_only=True)
+    criterion: Criterion = field(default="free run", kw_only=True)
+    start_values: Floats | None = field(default=None, kw_only=True)
+    """Those that were fitted with it, if any."""
 
     def score(self, price: float) -> float:
         return score(self.held_out_error, self.complexity, price)
@@ -34,11 +36,6 @@ class Fitted(Genome):
 
 @dataclass(frozen=True, eq=False)
 class Refined(Fitted):
-    """With the further figures that an elite needs."""
+    """With the correlation length of its residual, which sets the price among elites."""
 
-    one_step_error: float
-    """With least-squares coefficients."""
     correlation_length: float
-
-    def one_step_score(self, price: float) -> float:
-        return score(self.one_step_error, self.complexity, price)

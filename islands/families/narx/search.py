@@ -18,9 +18,11 @@ from islands.families.narx.refinement.walks import Refiner
 from islands.families.narx.search_space import SearchSpace
 from islands.families.narx.settings import NarxSettings
 from islands.families.narx.terms import Grammar, Pool
+from islands.fitting.choice.rules import Criterion
 from islands.fitting.choice.stability import StressTest
 from islands.fitting.work import CANDIDATE_WORK, refinement_allowance
 
+LIKELIHOODS: tuple[Criterion, ...] = ("whitened", "one step")
 ROUND = 5  # generations from one round of refinement to the next
 _FIRST_ROUND = 2  # generations' worth of work
 _FED_BACK = 2  # refined elites that join the population after each round
@@ -38,10 +40,11 @@ def search_work(settings: NarxSettings, rows: int) -> float:
 
 @dataclass(frozen=True)
 class Kind:
-    """Islands differ in their origins, and in whether their terms may read other outputs."""
+    """Islands differ in their origins, their criterion, and whether their terms may read other outputs."""
 
     frame: int
     coupled: bool
+    criterion: Criterion = "free run"
 
 
 @dataclass
@@ -52,8 +55,8 @@ class Island:
 
 
 class NarxSearch:
-    """With refinement, a candidate's objectives are its held-out free-run RMSE, its complexity, its one-step RMSE
-    and whether it reads other outputs. Without, they are its one-step RMSE and the complexity CF.
+    """With refinement, a candidate's objectives are its held-out RMSE, its complexity, whether it was fitted one step
+    ahead, and whether it reads other outputs. Without, they are its one-step RMSE and the complexity CF.
     """
 
     stored_types: ClassVar[dict[str, type]] = {
@@ -68,15 +71,22 @@ class NarxSearch:
         "refined": Refined,
     }
     """Checkpoints hold these names, and those of the classes' fields."""
-    renamed_fields: ClassVar[dict[str, str]] = {"refinery": "refined"}
-    """Since version 1 of checkpoints."""
+    renamed_fields: ClassVar[dict[str, str | None]] = {"refinery": "refined"} | dict.fromkeys(
+        ("predictor", "fragile", "one_step_error")
+    )
+    """Since version 1 of checkpoints. None marks one that is gone."""
 
-    def __init__(self, space: SearchSpace) -> None:
+    def __init__(self, space: SearchSpace, criteria: Sequence[Criterion] = ("free run",)) -> None:
         self.space = space
         couples = space.alphabet.couples[1:]
         # Measured outputs flatter a model that reads them, so some islands keep to those that need none.
         couplings = [True, False] if couples.any() and not couples.all() else [True]
-        self._kinds = [Kind(frame, coupled) for coupled in couplings for frame in range(len(space.frames))]
+        self.kinds = [
+            Kind(frame, coupled, criterion)
+            for coupled in couplings
+            for frame in range(len(space.frames))
+            for criterion in criteria
+        ]
         self.generation_work = generation_work(space.settings, space.sample.rows)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -84,12 +94,12 @@ class NarxSearch:
         return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def start(self, seed: int, island: int) -> Island:
-        kind = self._kinds[island % len(self._kinds)]
+        kind = self.kinds[island % len(self.kinds)]
         population = self._breeders[kind.frame].begin(self._grammars[kind], seed, island)
         if not self.space.settings.refine:
             return Island(kind, population, None)
-        refiner, bred = self._refiners[kind.coupled], self._breeders[kind.frame].front(population)
-        refined = refiner.begin(kind.frame)
+        refiner, bred = self._refiners[kind], self._breeders[kind.frame].front(population)
+        refined = refiner.begin(kind.frame, self.space.survey.sketch)
         # A short first round, so that a run stopped at any point has a model to show.
         refiner.work(refined, _FIRST_ROUND * self.generation_work, bred, open_stream(seed, island, 0, REFINEMENT))
         return Island(kind, population, refined)
@@ -102,11 +112,12 @@ class NarxSearch:
         if island.refined is None:
             breeder.evolve(island.population, grammar, epoch)
             return island
-        refiner = self._refiners[island.kind.coupled]
+        refiner = self._refiners[island.kind]
         for arrival in arrivals:
             elite = arrival.genome
-            if isinstance(elite, Refined) and (island.kind.coupled or not self.space.is_coupled(elite.terms)):
-                refiner.welcome(island.refined, elite)
+            may_couple = island.kind.coupled or not self.space.is_coupled(elite.terms)
+            if isinstance(elite, Refined) and elite.criterion == island.kind.criterion and may_couple:
+                island.refined.admit(elite)
         start = epoch.start
         while start < epoch.stop:
             stop = min(start - start % ROUND + ROUND, epoch.stop)
@@ -122,10 +133,10 @@ class NarxSearch:
     def front(self, state: Island) -> Sequence[Candidate[Genome]]:
         if state.refined is None:
             return self._breeders[state.kind.frame].front(state.population)
-        coupled = self.space.is_coupled
+        flag = state.kind.criterion == "one step"
         return [
-            Candidate(e.key, (e.held_out_error, e.complexity, e.one_step_error, float(coupled(e.terms))), e)
-            for e in state.refined.members
+            Candidate(e.key, (e.held_out_error, e.complexity, float(flag), float(self.space.is_coupled(e.terms))), e)
+            for e in state.refined.elites
         ]
 
     @property
@@ -139,20 +150,21 @@ class NarxSearch:
 
     @cached_property
     def _grammars(self) -> dict[Kind, Grammar]:
-        return {kind: self.space.grammar(kind.frame, kind.coupled) for kind in self._kinds}
+        return {kind: self.space.grammar(kind.frame, kind.coupled) for kind in self.kinds}
 
     @cached_property
-    def _refiners(self) -> dict[bool, Refiner]:
-        space = self.space
-        fitters = [Fitter(frame, number, space.sample) for number, frame in enumerate(space.frames)]
-        stress, sharing = StressTest(space.sample, [space.alphabet.output]), self._breeders[0].operators.sharing
+    def _refiners(self) -> dict[Kind, Refiner]:
+        space, frames, sharing = self.space, range(len(self.space.frames)), self._breeders[0].operators.sharing
+        criteria = {kind.criterion for kind in self.kinds}
+        fitters = {each: [Fitter(space, frame, space.sample, each) for frame in frames] for each in criteria}
+        stress = StressTest(space.sample, [space.alphabet.output]) if "free run" in criteria else None
         return {
-            coupled: Refiner(
-                fitters,
-                [self._grammars[Kind(n, coupled)] for n in range(len(fitters))],
+            kind: Refiner(
+                fitters[kind.criterion],
+                [self._grammars[replace(kind, frame=n)] for n in frames],
                 stress,
                 sharing,
                 space.max_terms,
             )
-            for coupled in {kind.coupled for kind in self._kinds}
+            for kind in self.kinds
         }

@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from islands.core.allowed_lags import allowed_lags
+from islands.core.allowed_lags import allowed_lags, named_lags
 from islands.core.arrays import Ints
 from islands.core.errors import InputError
 from islands.core.limits import MAX_TERMS
 from islands.core.training import Training
 from islands.families.narx.alphabet import Alphabet
 from islands.families.narx.frame import Frame
+from islands.families.narx.model.equation import Factor
 from islands.families.narx.settings import NarxSettings
 from islands.families.narx.shapes import choose_origins
 from islands.families.narx.term_lists import read_terms
 from islands.families.narx.terms import Grammar
+from islands.fitting.survey.steps import REST_ROWS, is_step_test, is_two_level_test, with_rest
+from islands.fitting.survey.survey import Survey, survey
 
 _DEFAULT_LAG = 12
 _LEAST_ROWS = 10
@@ -21,20 +24,30 @@ _ROWS_PER_TERM = 3
 _SHAPED_SHARE = 0.25  # of the factors drawn
 
 
-def prepare(training: Training, settings: NarxSettings) -> tuple[Training, dict[str, list[int]]]:
-    """The training data with enough history for every allowed lag, and those lags."""
-    allowed = allowed_lags(training, settings, _DEFAULT_LAG)
-    return training.with_history(max(max(lags, default=0) for lags in allowed.values()), _LEAST_ROWS), allowed
+def prepare(given: Training, settings: NarxSettings) -> tuple[Training, list["SearchSpace"]]:
+    """The training data with enough history for every allowed lag, and each output's space."""
+    rest = REST_ROWS * settings.survey
+    allowed = allowed_lags(rested := with_rest(given, 2 * rest), settings, _DEFAULT_LAG)
+    surveys = [Survey(output, allowed) for output in given.outputs]
+    if settings.survey:
+        unlimited = [name for name in given.inputs if settings.nu is None and name not in named_lags(given, settings)]
+        surveys = [survey(rested, output, allowed, unlimited) for output in given.outputs]
+        if is_two_level_test(given) and not (settings.require or settings.forbid or settings.factors):
+            settings = settings.model_copy(update={"degree": 1})
+    lag = max(max(lags, default=0) for each in surveys for lags in each.lags.values())
+    training = with_rest(given, (rest + lag) * settings.survey).with_history(lag, _LEAST_ROWS)
+    return training, [SearchSpace(training, each, settings) for each in surveys]
 
 
 class SearchSpace:
     """It holds only the rows that are searched, since it travels to every worker."""
 
-    def __init__(self, training: Training, lags: dict[str, list[int]], output: str, settings: NarxSettings) -> None:
-        """The first two come from `prepare`."""
-        self.settings = settings
+    def __init__(self, training: Training, survey: Survey, settings: NarxSettings) -> None:
+        self.settings, self.survey, output, lags = settings, survey, survey.output, survey.lags
         self.sample = training.sample(settings.search_rows, output)
+        self.is_step_test = is_step_test(self.sample)
         self.alphabet = Alphabet(training, output, lags, settings)
+        self.sample.require_complete(self.alphabet.output_depth)
         origins = choose_origins(training, settings)
         required, self._forbidden = (
             read_terms(text, self.alphabet, origins[0], training.outputs)
@@ -52,9 +65,10 @@ class SearchSpace:
         """Without `coupled`, no factor reads another output."""
         alphabet, fixed = self.alphabet, self.frames[frame].fixed
         numbers = np.arange(len(alphabet.factors))
-        allowed = (numbers > 0) & (coupled | ~alphabet.couples)
+        barred = np.array([self.survey.bars(factor.series.signal, factor.lag) for factor in alphabet.factors])
+        allowed = (numbers > 0) & ~barred & (coupled | ~alphabet.couples)
         plain = numbers <= alphabet.terminals
-        weights = allowed / (1 + alphabet.factor_lag / 6)
+        weights = allowed / (1 + np.array([self._age(factor) for factor in alphabet.factors]) / 6)
         if (allowed & ~plain).any():
             weights[~plain] *= _SHAPED_SHARE / (1 - _SHAPED_SHARE) * weights[plain].sum() / weights[~plain].sum()
         return Grammar(
@@ -72,6 +86,10 @@ class SearchSpace:
         """Whether they read another output."""
         couples = self.alphabet.couples
         return bool(couples.any() and couples[self.alphabet.factors_in(terms)].any())
+
+    def _age(self, factor: Factor) -> int:
+        """Its lag, counted from its signal's dead time if that is nearer."""
+        return min(abs(factor.lag - delay) for delay in [0, *self.survey.dead_times.get(factor.series.signal, [])])
 
     def _check(self, fixed: Ints) -> None:
         frame = self.frames[0]

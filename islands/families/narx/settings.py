@@ -20,6 +20,7 @@ _PAPER = {
     "origin": "zero",
     "factors": "none",
     "refine": False,
+    "survey": False,
     "mutation": "exponents",
     "choice": "accurate",
 }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from islands.core.arrays import Floats
 from islands.core.dynamics import Dynamics
 from islands.core.errors import IslandsError
 from islands.core.training import Training
-from islands.fitting.choice.rules import Finalist, charged, may_stand, merit
+from islands.fitting.choice.rules import Finalist, charged, merit
 from islands.fitting.choice.stability import StressTest
 
 Team = tuple[Finalist, ...]
@@ -50,10 +51,12 @@ class JointChoice:
 
     def _together(self, team: Team) -> Team | None:
         """The team with its errors in joint simulation, or None if it isn't stable."""
-        if not any(map(self._is_coupled, team)):
+        if not any(map(self._is_coupled, team)) or any(each.stability != "stable" for each in team):
             return team
         model = self._model_of(team)
-        if not may_stand(self._stress.verdict(model), lambda: any(each.fragile for each in team)):
+        is_approximate = all(each.criterion == "free run" for each in team)
+        unlimited = replace(model, limits={})
+        if not (self._stress.passes(unlimited) if is_approximate else self._stress.stability(unlimited) == "stable"):
             return None
         errors = self._errors(model)
         if not np.isfinite(errors).all():

@@ -10,7 +10,7 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.dynamics import Dynamics
 from islands.core.training import Training
-from islands.fitting.choice.rules import LARGER_INPUTS, LARGER_SPIKE, MOST_GROWTH, NUDGE, OUTLYING, ROOM, Verdict
+from islands.fitting.choice.rules import LARGER_INPUTS, LARGER_SPIKE, MOST_GROWTH, NUDGE, OUTLYING, ROOM, Stability
 
 _STARTS = 16
 _START_ROWS = 50
@@ -32,16 +32,35 @@ class StressTest:
         self._extent = high - low
         self._bounds = np.column_stack([low - ROOM * self._extent, high + ROOM * self._extent])
         start, stop = training.spans[np.diff(training.spans).argmax()]
-        self._longest = signals[:, start:stop]
+        self._training, self._signals, self._longest = training, signals, signals[:, start:stop]
         self._driven, self._starts = _driven_runs(signals), self._disturbed_starts(signals, training)
         self.rows = sum(run.shape[1] for run in self._driven + self._starts) + 2 * self._longest.shape[1]
 
-    def verdict(self, model: Dynamics[Any]) -> Verdict:
+    def passes(self, model: Dynamics[Any]) -> bool:
         if not _has_feedback(model):
-            return "sound"
-        if self._simulate(model, self._starts) is None or not self._forgets_nudge(model):
+            return True
+        if self._simulate(model, self._starts) is None or self.stability(model) != "stable":
+            return False
+        return self._simulate(model, self._driven) is not None
+
+    def stability(self, model: Dynamics[Any]) -> Stability:
+        """By what becomes of a nudge to its start. A chaotic model stays bounded, and yet the nudge grows."""
+        nudged = self._longest.copy()
+        nudged[self._outputs] += NUDGE * self._extent[:, None]
+        if (runs := self._simulate(model, [self._longest, nudged])) is None:
             return "unstable"
-        return "fragile" if self._simulate(model, self._driven) is None else "sound"
+        growth = np.abs(runs[1] - runs[0])[:, -(nudged.shape[1] // 3 + 1) :] / self._extent[:, None]
+        if (np.sqrt(np.mean(growth**2, axis=1)) <= MOST_GROWTH * NUDGE).all():
+            return "stable"
+        return "chaotic" if (np.ptp(growth, axis=1) > 0.9 * growth.max(axis=1)).any() else "unstable"
+
+    def residual(self, model: Dynamics[Any]) -> Floats:
+        """For one output: that of the free run through every span, weighted as in a fit."""
+        table = model.table(self._signals)
+        model.run(table, self._training.spans + np.array([self._lag, 0]))
+        return np.asarray(
+            (self._signals - table[: len(self._signals)])[self._outputs][0] * np.sqrt(self._training.weights)
+        )
 
     def spike_cost(self, model: Dynamics[Any]) -> float:
         """For one output: the summed squared error that an outlier like the data's worst causes as a start value.
@@ -55,23 +74,16 @@ class StressTest:
         spike, costs = roughness.max(), []
         if spike < max(NUDGE * self._extent[0], OUTLYING * np.median(roughness)):
             return 0.0
+        depth = max(sample.lag for sample in model.reads if sample.signal not in model.inputs)
         for start in self._starts:
             spiked = []
-            for row, sign in product(range(self._lag - model.largest_lag, self._lag), (-1, 1)):
+            for row, sign in product(range(self._lag - depth, self._lag), (-1, 1)):
                 spiked.append(start.copy())
                 spiked[-1][self._outputs, row] += sign * LARGER_SPIKE * spike
             if (runs := self._simulate(model, [start, *spiked])) is None:
                 return math.inf
             costs += [np.sum((moved - runs[0])[:, self._lag :] ** 2) for moved in runs[1:]]
-        return float(np.mean(costs)) / LARGER_SPIKE**2
-
-    def _forgets_nudge(self, model: Dynamics[Any]) -> bool:
-        nudged = self._longest.copy()
-        nudged[self._outputs] += NUDGE * self._extent[:, None]
-        if (runs := self._simulate(model, [self._longest, nudged])) is None:
-            return False
-        remaining = np.sqrt(np.mean((runs[1] - runs[0])[:, -(nudged.shape[1] // 3 + 1) :] ** 2, axis=1))
-        return bool((remaining <= MOST_GROWTH * NUDGE * self._extent).all())
+        return float(np.mean(costs)) * depth / model.largest_lag / LARGER_SPIKE**2
 
     def _simulate(self, model: Dynamics[Any], runs: list[Floats]) -> list[Floats] | None:
         """The outputs of each run, or None if one leaves the bounds."""

@@ -68,3 +68,22 @@ def add_squares(group: Floats, weight: float, sums: Floats, first: int) -> None:
         values = load(group, k * LANES)
         squares = multiply_add(values, values, squares)
     store(sums, first, multiply_add(everywhere(weight), squares, load(sums, first)))
+
+
+@compiled_lean
+def whiten_group(group: Floats, noise: Floats, observed: Floats, memory: Floats, white: Floats) -> None:
+    """As `islands.core.noise.whiten`, for each lane. `memory` has shape (3, lanes), and carries it to the next tile."""
+    first, second, smoothing = everywhere(noise[0]), everywhere(noise[1]), everywhere(noise[2])
+    last, before, surprise = load(memory, 0), load(memory, LANES), load(memory, 2 * LANES)
+    zero, minus = everywhere(0.0), everywhere(-1.0)
+    for k in range(len(group)):
+        expected = multiply_add(smoothing, surprise, multiply_add(first, last, multiply_add(second, before, zero)))
+        if observed[k]:
+            last, before = load(group, k * LANES), last
+            surprise = multiply_add(minus, expected, last)
+        else:
+            last, before, surprise = expected, last, zero
+        store(white, k * LANES, surprise)
+    store(memory, 0, last)
+    store(memory, LANES, before)
+    store(memory, 2 * LANES, surprise)

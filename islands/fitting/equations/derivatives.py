@@ -1,7 +1,8 @@
 """Derivatives of free runs by coefficients, knots, widths and start values, with or without hidden signals.
 
 Each parameter has a column. It is filled with the parameter's direct effect on each equation, a tile of rows at a time,
-and then spread through the equations' linearised links. Only the columns' inner products are kept.
+and then spread through the equations' linearised links. The outputs' entries are whitened as their errors are. Only the
+columns' inner products are kept.
 """
 
 from typing import NamedTuple
@@ -11,9 +12,16 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.compiled import compiled, compiled_lean
 from islands.core.lanes import LANES
-from islands.fitting.equations.columns import add_products, add_squares, groups_for, new_columns, next_tile
+from islands.fitting.equations.columns import (
+    add_products,
+    add_squares,
+    groups_for,
+    new_columns,
+    next_tile,
+    whiten_group,
+)
 from islands.fitting.equations.direct import fill_gains, fill_shapes, fill_terms, prepare_series
-from islands.fitting.equations.free_runs import TILE_ROWS, FreeRuns, Unknowns, first_start_value
+from islands.fitting.equations.free_runs import TILE_ROWS, FreeRuns, Unknowns, first_start_value, needs_filter
 from islands.fitting.equations.links import links_of, spread
 from islands.fitting.equations.structure import Structure, equation_writing
 from islands.fitting.work import derivative_work
@@ -48,6 +56,23 @@ def _forget(columns: Floats, first: int, stop: int, history: int) -> None:
                     columns[j // LANES, stretch, k, j % LANES] = 0.0
 
 
+@compiled_lean
+def _multiply(
+    columns: Floats, stretch: int, start: int, stop: int, fitted: int, weight: float, sums: Floats, cross: Floats,
+    own: Floats,
+) -> None:  # fmt: skip
+    """Add the products of the first `fitted` groups to `sums`, and those of the absent terms to `cross` and `own`."""
+    for group in range(len(columns)):
+        values, is_absent = columns[group, stretch, start:stop], group >= fitted
+        first = (group - fitted * is_absent) * LANES
+        for other in range(min(group + 1, fitted)):
+            add_products(
+                values, columns[other, stretch, start:stop], weight, cross if is_absent else sums, first, other * LANES
+            )
+        if is_absent:
+            add_squares(values, weight, own, first)
+
+
 @compiled
 def differentiate(
     runs: FreeRuns, structure: Structure, unknowns: Unknowns, parameters: Floats, absent: Structure, blocks: Floats
@@ -65,10 +90,16 @@ def differentiate(
     sums, tile_sums = np.zeros((len(blocks), width, width)), np.zeros((width, width))
     starts, own = np.zeros((len(unknowns.start_guesses), samples, width)), np.zeros(groups_for(options) * LANES)
     cross, rows = np.zeros((len(own), width)), 0
+    memories, white = (
+        np.zeros((len(runs.measured), len(columns), 3, LANES)),
+        new_columns(len(columns) * needs_filter(runs), 1, TILE_ROWS),
+    )
     for tile in range(len(runs.tiles)):
         start, stop, block, run = runs.tiles[tile, 0], runs.tiles[tile, 1], runs.tiles[tile, 2], runs.tiles[tile, 3]
         is_first, is_estimated = start == runs.runs[run, 0], run < len(starts)
         next_tile(columns, history, 0 if is_first else rows, stop - start)
+        if is_first:
+            memories.fill(0.0)
         if is_first and is_estimated:
             _seed_starts(columns, structure, unknowns, shared + 1, history)
         _forget(columns, shared + 1, shared + 1 + samples, history)
@@ -87,16 +118,18 @@ def differentiate(
             measured, simulated = runs.measured[output, start:], runs.table[row, start:]
             for k in range(rows):
                 residual[k] = measured[k] - simulated[k]
-            for group in range(len(columns)):
-                values, first = (
+            for group in range(len(white)):
+                whiten_group(
                     columns[group, e, history:end],
-                    group * LANES if group < fitted else (group - fitted) * LANES,
+                    runs.noise,
+                    runs.observed[start:],
+                    memories[output, group],
+                    white[group, 0],
                 )
-                for other in range(min(group + 1, fitted)):
-                    others = columns[other, e, history:end]
-                    add_products(values, others, weight, into if group < fitted else cross, first, other * LANES)
-                if group >= fitted:
-                    add_squares(values, weight, own, first)
+            if len(white):
+                _multiply(white, 0, 0, rows, fitted, weight, into, cross, own)
+            else:
+                _multiply(columns, e, history, end, fitted, weight, into, cross, own)
         if is_estimated:
             _share_out(tile_sums, shared + 1, sums[block], starts[run])
         runs.work[0] += derivative_work(rows, shared + 1 + samples + options, len(links.offsets), shared + 1 + samples)

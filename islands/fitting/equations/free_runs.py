@@ -1,6 +1,7 @@
 """The free runs over training data that equations are fitted to, and the parameters that they depend on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,8 +10,10 @@ import numpy as np
 from islands.core.arrays import Floats, Ints
 from islands.core.compiled import compiled, compiled_inline
 from islands.core.dynamics import DIVERGED_EXTENTS
+from islands.core.noise import Noise, whiten
 from islands.core.stepping import run_free
 from islands.core.training import Training
+from islands.fitting.cholesky import dot
 from islands.fitting.equations.program import program_of
 from islands.fitting.equations.series import SeriesTable, compute_series, series_value
 from islands.fitting.equations.structure import Structure
@@ -33,6 +36,9 @@ class FreeRuns(NamedTuple):
     bounds: Floats  # (low, high) of each output, beyond which a run has diverged
     runs: Ints  # (first simulated column, stop)
     weights: Floats  # of each column's squared errors, equal within a run
+    observed: Floats  # 1 in each column whose error counts
+    has_holes: bool  # whether any simulated column's doesn't
+    noise: Floats  # the noise model that whitens the errors: `Noise` as an array, which its owner may change
     tiles: Ints  # (start, stop, block, run), in order, none across a run or a block
     work: Floats  # one number: the work done
 
@@ -71,10 +77,12 @@ def lay_out_runs(
     hidden: int = 0,
     restarts: Sequence[tuple[int, int]] = (),
     restart_weight: float = 1.0,
+    one_step_depth: int | None = None,
 ) -> FreeRuns:
     """A run through each span, then the `restarts`: further (start, stop) within the spans, with their history.
 
     The `outputs` are neighbours among the training's signals, and are the last of them if there are `hidden` signals.
+    Given how far back they are read, the outputs stay as measured, and their predictions go to rows of their own.
     """
     spans, row_weights = [*map(tuple, training.spans), *restarts], training.weights
     laid, reached = training.cut(spans, training.lag), np.cumsum(row_weights)
@@ -84,11 +92,14 @@ def lay_out_runs(
     for run, (start, stop) in enumerate(runs):
         for first, end in pairwise([start, *(start + 1 + np.flatnonzero(np.diff(blocks[start:stop]))), stop]):
             tiles += [(row, min(row + TILE_ROWS, end), blocks[row], run) for row in range(first, end, TILE_ROWS)]
-    weights = laid.fitted * row_weights[source_rows]
+    whole = replace(training, missing=np.zeros_like(training.missing))
+    weights = replace(laid, missing=np.zeros_like(laid.missing)).fitted * whole.weights[source_rows]
     weights[len(row_weights) :] *= restart_weight
     signals = np.vstack([laid.signals, np.zeros((hidden, len(weights)))])
     first_output = training.names.index(outputs[0])
     measured = signals[first_output : first_output + len(outputs)].copy()
+    if one_step_depth is not None:
+        signals, first_output = np.vstack([signals, measured]), len(signals)
     margins = DIVERGED_EXTENTS * np.ptp(measured, axis=1)
     return FreeRuns(
         table=np.vstack([signals, compute_series(series, signals)]),
@@ -100,6 +111,9 @@ def lay_out_runs(
         bounds=np.column_stack([measured.min(axis=1) - margins, measured.max(axis=1) + margins]),
         runs=runs,
         weights=weights,
+        observed=laid.complete(one_step_depth or 0).astype(np.float64),
+        has_holes=bool(laid.missing.any()),
+        noise=np.zeros(len(Noise())),
         tiles=np.array(tiles, np.int64),
         work=np.zeros(1),
     )
@@ -109,6 +123,12 @@ def lay_out_runs(
 def first_start_value(structure: Structure, unknowns: Unknowns) -> int:
     """Its place among the parameters, which is the number of those that all runs share."""
     return int(structure.first_term[-1]) + len(unknowns.knots) + len(unknowns.widths)
+
+
+@compiled_inline
+def needs_filter(runs: FreeRuns) -> bool:
+    """Whether the errors are whitened, or some of them left out."""
+    return bool(runs.has_holes or dot(runs.noise, runs.noise) > 0)
 
 
 @compiled_inline
@@ -137,6 +157,7 @@ def free_run_error(
         recompute_series(runs, structure, series)
         place += 1
     program, error = program_of(structure, parameters, True), 0.0
+    white, is_filtered = np.empty(table.shape[1]), needs_filter(runs)
     for run in range(len(runs.runs)):
         start, stop, squares = runs.runs[run, 0], runs.runs[run, 1], 0.0
         for output in range(len(runs.measured)):
@@ -148,14 +169,20 @@ def free_run_error(
             place += 1
         for k in range(start - runs.lag, start):
             program.refresh(table, k)
-        reached = run_free(program, table, start, stop, runs.first_output, runs.bounds)
+        reached = run_free(program, table, start, stop, runs.first_output, runs.bounds, runs.bounds[:0])
         live = len(program.live) - program.live_starts[0]
         runs.work[0] += free_run_work(reached - start, structure.first_term[-1], live)
         for output in range(len(runs.measured)):
-            measured, simulated, own = runs.measured[output, start:stop], table[runs.first_output + output, start:], 0.0
-            for k in range(len(measured)):
-                own += (measured[k] - simulated[k]) ** 2
-            squares += own / runs.sizes[output] ** 2
+            measured, simulated, misses = (
+                runs.measured[output, start:],
+                table[runs.first_output + output, start:],
+                white[: stop - start],
+            )
+            for k in range(len(misses)):
+                misses[k] = measured[k] - simulated[k]
+            if is_filtered:
+                whiten(Noise(runs.noise[0], runs.noise[1], runs.noise[2]), misses, runs.observed[start:], misses)
+            squares += dot(misses, misses) / runs.sizes[output] ** 2
         error += runs.weights[start] * squares
         if reached < stop or error > give_up:
             return np.inf

@@ -24,12 +24,16 @@ class Samples:
     @classmethod
     def of(cls, training: Training, output: str, regressors: Sequence[Sample]) -> Self:
         training = training.with_history(max(regressor.lag for regressor in regressors))
+        training.require_complete(training.lag)
         if training.rows > MAX_SAMPLES:
             raise InputError(
                 f"{training.rows:,} measured and simulated samples are more than the {MAX_SAMPLES:,} that this "
                 "method or a prior allows; use fewer, or the default method without --prior"
             )
-        rows, signals = np.flatnonzero(training.fitted), dict(zip(training.names, training.signals, strict=True))
+        rows, signals = (
+            np.flatnonzero(training.complete(training.lag)),
+            dict(zip(training.names, training.signals, strict=True)),
+        )
         points = np.column_stack([signals[regressor.signal][rows - regressor.lag] for regressor in regressors])
         return cls(points, signals[output][rows], training.from_prior[rows])
 

@@ -1,7 +1,7 @@
 """Chooses the regressors by adding or dropping one at a time while the evidence improves."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -25,10 +25,11 @@ Columns = frozenset[int]
 
 
 def choose_regressors(training: Training, output: str, settings: LagSettings, worth: float | None) -> list[Sample]:
-    """The prior's regressors stand until the measured samples object.
+    return choose_among(training, output, candidate_regressors(training, output, settings), worth)
 
-    Another output flatters a one-step fit, so it is a candidate only where the user names its lags.
-    """
+
+def candidate_regressors(training: Training, output: str, settings: LagSettings) -> list[Sample]:
+    """Another output flatters a one-step fit, so it is a candidate only where the user names its lags."""
     lags = allowed_lags(training, settings, _DEFAULT_LAG)
     names = dict.fromkeys([output, *training.inputs, *named_lags(training, settings)])
     candidates = [Sample(name, lag) for name in names for lag in lags[name]]
@@ -39,11 +40,23 @@ def choose_regressors(training: Training, output: str, settings: LagSettings, wo
             f"{len(candidates)} lagged signals are more than the {_MOST_CANDIDATES} that regressors are chosen among; "
             "lower --ny and --nu"
         )
+    return candidates
+
+
+def choose_among(training: Training, output: str, candidates: Sequence[Sample], worth: float | None) -> list[Sample]:
+    """The prior's regressors stand until the measured samples object."""
     samples, start = Samples.of(training, output, candidates), Columns()
     if samples.from_prior.any():
         start = _descend(_scorer(samples.as_measured(samples.from_prior), start, None, _PRIOR_NOISE), start, samples)
     score = _scorer(samples, start, worth, 1e-4)
     best = min((_descend(score, first, samples) for first in (start, Columns())), key=score)
+    return [candidates[column] for column in sorted(best)]
+
+
+def simulators_regressors(simulated: Training, output: str, candidates: Sequence[Sample]) -> list[Sample]:
+    """Of a simulator's rows that are taken as measured."""
+    samples = Samples.of(simulated, output, candidates)
+    best = _descend(_scorer(samples, Columns(), None, _PRIOR_NOISE), Columns(), samples)
     return [candidates[column] for column in sorted(best)]
 
 

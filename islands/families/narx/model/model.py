@@ -1,7 +1,7 @@
 """A NARX model: a sum of terms for each output and each hidden signal."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -9,6 +9,7 @@ from islands.core.records import Record
 from islands.families.model import Model
 from islands.families.narx.model.assembly import assemble, series_of
 from islands.families.narx.model.equation import Equation
+from islands.families.narx.model.limits import limits_for
 from islands.fitting.equations.program import Program, program_of
 
 
@@ -33,8 +34,18 @@ class NarxModel(Model[Equation]):
     def refit(self, records: Sequence[Record]) -> Self:
         """The same terms, with coefficients, knots and widths fitted to the free run from their present values.
 
-        The start values of each record are fitted with them, and the ranges become those of the records.
+        The start values of each record are fitted with them, and the ranges and limits follow the records.
+        The result has no noise model.
         """
         from islands.families.narx.model.refit import Refit  # running a model needs none of the fitting code
 
-        return Refit(self, records).fitted()
+        return Refit(self, records).fitted()._with_limits_renewed()
+
+    def with_outputs_of(self, other: Self, outputs: Collection[str]) -> Self:
+        joined = super().with_outputs_of(other, outputs)
+        return joined if joined is other else joined._with_limits_renewed()
+
+    def _with_limits_renewed(self) -> Self:
+        """For new equations or ranges. An output that was held stays so, since it may be unstable."""
+        limits = limits_for(self.equations, self.ranges, self.limits.keys() & self.outputs)
+        return replace(self, limits={name: limit for name, limit in limits.items() if name in self.limits})

@@ -71,8 +71,10 @@ class Refit(Generic[Equations]):
         free_run_error(self.runs, self.structure, self.unknowns, parameters, np.inf)
         hidden = zip(model.hidden, self.runs.table[self._hidden], strict=True)
         ranges = self._given.ranges | {name: (float(signal.min()), float(signal.max())) for name, signal in hidden}
-        sample_time = model.sample_time or self._given.sample_time
-        return replace(model, equations=self.equations(parameters), ranges=ranges, sample_time=sample_time)
+        equations, sample_time = self.equations(parameters), model.sample_time or self._given.sample_time
+        return replace(
+            model, equations=equations, ranges=ranges, sample_time=sample_time, noise={}, fitted_by_likelihood=()
+        )
 
     def equations(self, parameters: Floats) -> tuple[Equation, ...]:
         values = iter(parameters.tolist())

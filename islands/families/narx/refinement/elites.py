@@ -1,4 +1,4 @@
-"""An island's refined elites: the best free-run model of each complexity."""
+"""An island's refined elites: the best model of each complexity."""
 
 import zlib
 from dataclasses import dataclass, field, replace
@@ -25,8 +25,6 @@ class Walk:
 class RefinedElites:
     elites: list[Refined] = field(default_factory=list)
     """In order of rising complexity and falling held-out error."""
-    predictor: Refined | None = None
-    """The best by one-step error and complexity, which is the right judge when noise enters the recursion."""
     walk: Walk | None = None
     tried: Ints = field(default_factory=lambda: np.zeros(_TRIED_SLOTS, np.int64))
     """Hashes of recently fitted structures, which a walk doesn't return to."""
@@ -36,21 +34,14 @@ class RefinedElites:
     def copy(self) -> "RefinedElites":
         return replace(self, elites=list(self.elites), walk=self.walk and replace(self.walk), tried=self.tried.copy())
 
-    @property
-    def members(self) -> list[Refined]:
-        apart = self.predictor is not None and self.predictor.key not in {elite.key for elite in self.elites}
-        return [*self.elites, self.predictor] if self.predictor and apart else self.elites
-
     def would_admit(self, fitted: Fitted) -> bool:
         bar = fitted.held_out_error * (1 + _LEAST_GAIN)
         return not any(e.complexity <= fitted.complexity and e.held_out_error <= bar for e in self.elites)
 
-    def admit(self, new: Refined, price: float) -> None:
+    def admit(self, new: Refined) -> None:
         if self.would_admit(new):
             kept = [e for e in self.elites if e.complexity < new.complexity or e.held_out_error < new.held_out_error]
             self.elites = sorted([*kept, new], key=lambda elite: elite.complexity)
-        if self.predictor is None or new.one_step_score(price) < self.predictor.one_step_score(price):
-            self.predictor = new
 
     def note_try(self, frame: int, terms: Ints) -> bool:
         """False if the structure has been tried lately."""

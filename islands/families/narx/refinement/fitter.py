@@ -1,20 +1,21 @@
-"""Fits structures to the free run over some rows, and says how good and how sound they are."""
+"""Fits structures over some rows, and says how good and how sound they are."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
+from islands.core.noise import Noise
 from islands.core.training import Training
 from islands.families.narx.breeding.columns import TARGET, fill_column
-from islands.families.narx.frame import Frame
 from islands.families.narx.genome import Fitted, Genome, Refined
 from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.model import NarxModel
 from islands.families.narx.refinement.moves import structure_cost
 from islands.families.narx.refinement.unpacking import Packing, unpack
+from islands.families.narx.search_space import SearchSpace
 from islands.fitting.choice import rules
+from islands.fitting.choice.rules import Criterion
 from islands.fitting.choice.stability import StressTest
 from islands.fitting.cholesky import dot
 from islands.fitting.correlation import correlation_length, lags_examined
@@ -29,6 +30,7 @@ from islands.fitting.equations.free_runs import (
 from islands.fitting.equations.problem import fit_free_runs, problem_of
 from islands.fitting.equations.structure import Structure
 from islands.fitting.marquardt import LEAST_DAMPING, Stopping, best_step
+from islands.fitting.noise import whiten_spans
 from islands.fitting.work import CALL_WORK, correlation_work, least_squares_work, stress_test_work
 
 ITERATIONS = 12
@@ -36,23 +38,47 @@ _EXACT_POLE = 1e-12
 
 
 class Fitter:
-    """The free-run error counts each span from its start, and more lightly some short runs from within them."""
+    """Fits by one criterion. The free run's error also counts some short runs from within the spans, more lightly."""
 
-    def __init__(self, frame: Frame, number: int, training: Training, terms: Ints | None = None) -> None:
-        """Given `terms`, it can fit only structures within them, and takes less memory."""
-        self.frame, self.number, self._size = frame, number, frame.output_size
+    def __init__(
+        self,
+        space: SearchSpace,
+        number: int,
+        training: Training,
+        criterion: Criterion = "free run",
+        terms: Ints | None = None,
+    ) -> None:
+        """For the frame of this `number`.
+
+        Given `terms`, it can fit only structures within them, and takes less memory.
+        """
+        self.frame, self.number, self.criterion = space.frames[number], number, criterion
+        frame, self._size = self.frame, self.frame.output_size
         self.regression, series = frame.lay_out(training, terms)
-        output, data = frame.alphabet.output, self.regression
-        sizes, restarts = np.array([self._size]), _restarts(training)
-        self.runs = lay_out_runs(training, series, [output], sizes, 0, restarts, rules.RESTART_WEIGHT)
-        self._output, zeros = training.names.index(output), np.zeros(2, np.int64)
-        written = np.array([self._output]), np.array([frame.output_origin]), sizes
-        empty = Structure(series, len(training.names), *written, zeros, zeros[:1], zeros[:0], zeros[:0])
+        output, data, sizes = frame.alphabet.output, self.regression, np.array([self._size])
+        if criterion == "free run":
+            self.runs = lay_out_runs(training, series, [output], sizes, 0, _restarts(training), rules.RESTART_WEIGHT)
+        elif criterion == "whitened":
+            self.runs = lay_out_runs(space.survey.with_smooth_starts(training), series, [output], sizes)
+            self.runs.noise[:] = space.survey.sketch.noise
+        else:
+            self.runs = lay_out_runs(training, series, [output], sizes, one_step_depth=frame.alphabet.output_depth)
+        zeros, first_series = np.zeros(2, np.int64), len(self.runs.table) - len(series)
+        written = np.array([self.runs.first_output]), np.array([frame.output_origin]), sizes
+        empty = Structure(series, first_series, *written, zeros, zeros[:1], zeros[:0], zeros[:0])
         self.packing = Packing(empty, data.bits, data.factor_series, data.factor_lag)
-        self._rows, self._main_rows = float(self.runs.weights.sum()), training.signals.shape[1]
+        self._rows, self._main_rows = float(np.sum(self.runs.weights * self.runs.observed)), training.signals.shape[1]
         self._spans, self._measured_starts = len(training.spans), coefficients_only()
         self._own_terms = np.flatnonzero(frame.alphabet.factor_series == 0)[1:]
-        self.least_error = rules.ROUNDING_ERROR * float(np.abs(training.signals[self._output]).max())
+        self.surcharges = np.array(frame.alphabet.surcharges)
+        """What each factor adds to a term's complexity."""
+        if criterion != "free run":
+            self.surcharges[self._own_terms] += rules.ORDER_COST * (
+                frame.alphabet.factor_lag[self._own_terms] - 2
+            ).clip(0)
+        self._holds_out_blocks = criterion == "free run" or not space.is_step_test
+        self.least_error = rules.ROUNDING_ERROR * float(np.abs(training.signal(output)).max())
+        self.counted = self.runs.observed[: self._main_rows] > 0
 
     def fit(self, terms: Ints, coefficients: Floats, iterations: int, hopeless: float = math.inf) -> Fitted | None:
         """From the given coefficients, with every run starting from measured samples. None if they diverge.
@@ -64,15 +90,11 @@ class Fitter:
 
     def fit_with_starts(self, fitted: Fitted, iterations: int) -> Fitted | None:
         """From there, with the start values of the first spans as further parameters."""
-        equation = self.equation(fitted)
-        depth = max((sample.lag for sample in equation.reads if sample.signal == equation.output), default=0)
-        lags, firsts = np.arange(1, depth + 1), self.runs.runs[: min(self._spans, ESTIMATED_RUNS), :1]
-        unknowns = self._measured_starts._replace(
-            start_samples=np.column_stack([np.full(depth, self._output), lags]),
-            start_guesses=self.runs.measured[0][firsts - lags],
-            start_weights=np.full(depth, start_weight(self._free_run_residual(fitted)) / self._size**2),
+        unknowns = self._starts_of(fitted)
+        unknowns.start_weights[:] = start_weight(self.whitened_residual(fitted)) / self._size**2
+        start = np.append(
+            fitted.coefficients, unknowns.start_guesses if fitted.start_values is None else fitted.start_values
         )
-        start = np.append(fitted.coefficients, unknowns.start_guesses)
         return self._fit(fitted.terms, start, unknowns, iterations, math.inf)
 
     def start_from_least_squares(self, terms: Ints, iterations: int) -> Fitted | None:
@@ -93,52 +115,59 @@ class Fitter:
         return terms, coefficients, max(error, self.least_error)
 
     def cost(self, terms: Ints) -> float:
-        alphabet = self.frame.alphabet
-        return structure_cost(np.array(terms), alphabet.bits, np.array(alphabet.surcharges))
+        return structure_cost(np.array(terms), self.frame.alphabet.bits, self.surcharges)
 
     def equation(self, genome: Genome) -> Equation:
         return self.frame.equation(genome.terms, genome.coefficients)
 
     def examine(self, fitted: Fitted) -> Refined:
-        one_step_error, length = self.least_squares(fitted.terms)[2], self.free_run_correlation(fitted)
-        return Refined(**vars(fitted), one_step_error=one_step_error, correlation_length=length)
+        return Refined(**vars(fitted), correlation_length=self.correlation(fitted))
 
     def vet(self, fitted: Fitted, stress: StressTest) -> Fitted | None:
-        """None if it isn't stable enough."""
+        """None if it fails the stress test, even as an exact integrator."""
         self.runs.work[0] += stress_test_work(stress.rows, len(fitted.terms))
-        verdict = stress.verdict(tested_model(self.equation(fitted), stress))
-        if verdict == "unstable" and (integrator := self._as_integrator(fitted)):
-            fitted = integrator
-            verdict = stress.verdict(tested_model(self.equation(fitted), stress))
-        if not rules.may_stand(verdict, lambda: self.has_white_residual(fitted)):
-            return None
-        if verdict == "fragile":
-            return replace(fitted, complexity=fitted.complexity + rules.FRAGILITY_COST, fragile=True)
-        return fitted
+        if stress.passes(tested_model(self.equation(fitted), stress)):
+            return fitted
+        integrator = self.as_integrator(fitted)
+        return integrator if integrator and stress.passes(tested_model(self.equation(integrator), stress)) else None
 
-    def has_white_residual(self, genome: Genome) -> bool:
-        """Whether its one-step residual is white."""
-        self.runs.work[0] += CALL_WORK + correlation_work(self._main_rows, lags_examined(self._main_rows))
-        return correlation_length(self.one_step_residual(genome), self.least_error) < rules.WHITE
-
-    def one_step_residual(self, genome: Genome) -> Floats:
-        """In the output's units, and zero on rows without a history."""
+    def one_step_residual(self, terms: Ints, coefficients: Floats) -> Floats:
+        """Weighted, in the output's units, from the first row that has a history."""
         data = self.regression
         residual, column = np.zeros(len(data.weights) - data.lag), np.empty(len(data.weights) - data.lag)
-        for term, coefficient in zip([TARGET, *genome.terms], [1.0, *-genome.coefficients], strict=True):
+        for term, coefficient in zip([TARGET, *terms], [1.0, *-coefficients], strict=True):
             fill_column(data, int(term), data.lag, column)
             residual += coefficient * column
         return residual * self._size
 
-    def free_run_correlation(self, genome: Genome) -> float:
-        """The correlation length of its free-run residual."""
-        self.runs.work[0] += correlation_work(self._main_rows, lags_examined(self._main_rows))
-        return correlation_length(self._free_run_residual(genome), self.least_error)
+    def residual(self, fitted: Fitted) -> Floats:
+        """Of the runs through the spans, weighted but not whitened. It is zero in rows that don't count."""
+        runs, has_starts = self.runs, fitted.start_values is not None
+        unknowns = self._starts_of(fitted) if has_starts else self._measured_starts
+        parameters = np.append(fitted.coefficients, () if fitted.start_values is None else fitted.start_values)
+        free_run_error(runs, unpack(self.packing, np.array(fitted.terms)), unknowns, parameters, math.inf)
+        misses = runs.measured[0] - runs.table[runs.first_output]
+        return np.asarray(misses * np.sqrt(runs.weights) * runs.observed)[: self._main_rows]
 
-    def _free_run_residual(self, genome: Genome) -> Floats:
-        runs, structure = self.runs, unpack(self.packing, np.array(genome.terms))
-        free_run_error(runs, structure, self._measured_starts, np.array(genome.coefficients), math.inf)
-        return np.asarray((runs.measured[0] - runs.table[self._output]) * np.sqrt(runs.weights))[: self._main_rows]
+    def whitened_residual(self, fitted: Fitted) -> Floats:
+        residual, runs = self.residual(fitted), self.runs
+        whiten_spans(Noise(*runs.noise.tolist()), residual, runs.observed, runs.runs[: self._spans], residual)
+        return residual
+
+    def correlation(self, fitted: Fitted) -> float:
+        """The correlation length of its whitened residual."""
+        self.runs.work[0] += correlation_work(self._main_rows, lags_examined(self._main_rows))
+        return correlation_length(self.whitened_residual(fitted), self.least_error)
+
+    def _starts_of(self, fitted: Fitted) -> Unknowns:
+        equation = self.equation(fitted)
+        depth = max((sample.lag for sample in equation.reads if sample.signal == equation.output), default=0)
+        lags, firsts = np.arange(1, depth + 1), self.runs.runs[: min(self._spans, ESTIMATED_RUNS), :1]
+        return self._measured_starts._replace(
+            start_samples=np.column_stack([np.full(depth, self.runs.first_output), lags]),
+            start_guesses=self.runs.measured[0][firsts - lags],
+            start_weights=np.zeros(depth),
+        )
 
     def _fit(self, terms: Ints, start: Floats, unknowns: Unknowns, iterations: int, hopeless: float) -> Fitted | None:
         """An exact integrator stays one."""
@@ -151,13 +180,25 @@ class Fitter:
         if not math.isfinite(squares[1]):
             return None
         error, held_out = (max(self._size * math.sqrt(each / self._rows), self.least_error) for each in squares)
-        return Fitted(self.number, terms, parameters[: len(terms)], self.cost(terms), error, held_out)
+        if not self._holds_out_blocks:
+            held_out = rules.on_new_rows(error, self._rows, len(parameters))
+        coefficients, starts = parameters[: len(terms)], parameters[len(terms) :] if len(start) > len(terms) else None
+        return Fitted(
+            self.number,
+            terms,
+            coefficients,
+            self.cost(terms),
+            error,
+            held_out,
+            criterion=self.criterion,
+            start_values=starts,
+        )
 
     def _own_lags(self, terms: Ints) -> Floats:
         """1 for each term that is a plain lag of the output. An integrator's coefficients of those sum to 1."""
         return np.asarray((terms[:, None] == self._own_terms).any(axis=1), np.float64)
 
-    def _as_integrator(self, fitted: Fitted) -> Fitted | None:
+    def as_integrator(self, fitted: Fitted) -> Fitted | None:
         """A free fit of an integrating plant puts its pole just outside the unit circle half of the time."""
         terms, coefficients = np.array(fitted.terms), np.array(fitted.coefficients)
         own = self._own_lags(terms)

@@ -12,9 +12,11 @@ from islands.families.narx.genome import Fitted, Genome, Refined
 from islands.families.narx.refinement.elites import RefinedElites, Walk
 from islands.families.narx.refinement.fitter import ITERATIONS, Fitter
 from islands.families.narx.refinement.moves import make_move, propose_terms, survey
+from islands.families.narx.refinement.seeds import seeds
 from islands.families.narx.terms import Grammar
-from islands.fitting.choice.rules import free_run_price, score, white_price
+from islands.fitting.choice.rules import free_run_price, white_price
 from islands.fitting.choice.stability import StressTest
+from islands.fitting.survey.sketch import Sketch
 from islands.fitting.work import WALK_STEP_WORK
 
 _PROPOSED_TERMS = 96
@@ -29,19 +31,18 @@ class Refiner:
         self,
         fitters: Sequence[Fitter],
         grammars: Sequence[Grammar],
-        stress: StressTest,
+        stress: StressTest | None,
         sharing: Sharing,
         max_terms: int,
     ) -> None:
-        """There is a fitter and a grammar for each frame."""
+        """There is a fitter and a grammar for each frame. Without a stress test, every fit may become an elite."""
         self._fitters, self._grammars, self._stress, self._sharing = fitters, grammars, stress, sharing
         self._max_terms = max_terms
         alphabet = fitters[0].frame.alphabet
-        self._surcharges = np.array(alphabet.surcharges)
         self._white_price = white_price(fitters[0].regression.rows, alphabet.terminals)
 
-    def begin(self, frame: int) -> RefinedElites:
-        """With the simplest model, so that there is always a stable elite."""
+    def begin(self, frame: int, sketch: Sketch) -> RefinedElites:
+        """With the simplest model, so that there is always a stable elite, and with the sketch."""
         refined, fitter, grammar = RefinedElites(), self._fitters[frame], self._grammars[frame]
         terms = fitter.frame.fixed
         if not len(terms):
@@ -49,18 +50,19 @@ class Refiner:
         self._offer(refined, fitter.start_from_least_squares(terms, ITERATIONS))
         if not refined.elites:
             self._offer(refined, fitter.fit(terms, np.zeros(len(terms)), 0))
+        for terms, coefficients in seeds(sketch, fitter):
+            if (
+                len(terms) <= self._max_terms
+                and not np.isin(np.setdiff1d(terms, fitter.frame.fixed), grammar.excluded).any()
+            ):
+                self._offer(refined, fitter.fit(terms, coefficients, ITERATIONS))
         return refined
-
-    def welcome(self, refined: RefinedElites, arrival: Refined) -> None:
-        refined.admit(arrival, self._white_price)
 
     def work(self, refined: RefinedElites, allowance: float, bred: Sequence[Candidate[Genome]], stream: Stream) -> None:
         """Spend the allowance on walks, which may start from the elites that the population has bred."""
         for fitter in self._fitters:
             fitter.runs.work[0] = 0.0
         refined.credit += allowance
-        if bred:
-            self._try_as_predictor(refined, bred)
         while refined.credit > self._spent():
             self._fitters[0].runs.work[0] += WALK_STEP_WORK
             if refined.walk is not None:
@@ -85,12 +87,6 @@ class Refiner:
     def _price(self, refined: RefinedElites) -> float:
         return free_run_price(self._white_price, refined.elites[-1].correlation_length)
 
-    def _try_as_predictor(self, refined: RefinedElites, bred: Sequence[Candidate[Genome]]) -> None:
-        scores = [score(c.objectives[0], self._fitters[0].cost(c.genome.terms), self._white_price) for c in bred]
-        best = bred[scores.index(min(scores))].genome
-        if refined.note_try(best.frame, best.terms):
-            self._offer(refined, self._fitters[best.frame].start_from_least_squares(best.terms, ITERATIONS), True)
-
     def _new_start(self, refined: RefinedElites, bred: Sequence[Candidate[Genome]], stream: Stream) -> Fitted | None:
         """A bred elite, a refined one, a part of that, or such a part joined to another elite."""
         kind, elite = uniform(stream), self.draw_elite(refined, stream)
@@ -99,7 +95,7 @@ class Refiner:
             genome = bred[below(stream, len(bred))].genome
             return self._fitters[genome.frame].start_from_least_squares(genome.terms, ITERATIONS)
         if kind < 0.5:
-            return fitter.fit(elite.terms, elite.coefficients, 0) if elite.fragile else elite
+            return elite
         share = 0.5 * uniform(stream)
         terms = elite.terms[[uniform(stream) > share for _ in elite.terms]]
         if kind >= 0.8:
@@ -113,7 +109,7 @@ class Refiner:
         at, price, fitter = walk.at, walk.price, self._fitters[walk.at.frame]
         terms, coefficients = np.array(at.terms), np.array(at.coefficients)
         absent = propose_terms(terms, _PROPOSED_TERMS, self._grammars[at.frame], stream)
-        forecast = survey(fitter.runs, fitter.packing, terms, coefficients, absent, self._surcharges, price)
+        forecast = survey(fitter.runs, fitter.packing, terms, coefficients, absent, fitter.surcharges, price)
         scores = np.nan_to_num(forecast.scores, nan=np.inf, posinf=np.inf)
         scores[:, np.searchsorted(terms, fitter.frame.fixed)] = np.inf
         if len(terms) >= self._max_terms:
@@ -139,11 +135,11 @@ class Refiner:
         if walk.setbacks >= _PATIENCE:
             refined.walk = None
 
-    def _offer(self, refined: RefinedElites, fitted: Fitted | None, as_predictor: bool = False) -> bool:
+    def _offer(self, refined: RefinedElites, fitted: Fitted | None) -> bool:
         """False if it failed the stress test, which only a would-be elite takes."""
-        if fitted is None or not (as_predictor or refined.would_admit(fitted)):
+        if fitted is None or not refined.would_admit(fitted):
             return True
         fitter = self._fitters[fitted.frame]
-        if vetted := fitter.vet(fitted, self._stress):
-            self.welcome(refined, fitter.examine(vetted))
+        if vetted := fitter.vet(fitted, self._stress) if self._stress else fitted:
+            refined.admit(fitter.examine(vetted))
         return vetted is not None

@@ -1,0 +1,108 @@
+"""The chosen finalists as a model, fronts and words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from islands.core.training import Training
+from islands.families.fit import GroupFit, Member, errors_of
+from islands.families.narx.genome import Genome
+from islands.families.narx.model.equation import Equation
+from islands.families.narx.model.limits import limits_for
+from islands.families.narx.model.model import NarxModel
+from islands.fitting.choice.joint import Team
+from islands.fitting.choice.rules import AMPLIFIED, SETTLING_ROWS, Finalist
+from islands.fitting.survey.survey import Survey
+from islands.runner.loop import RunResult
+
+_STEPS_AHEAD = (1, 3, 10)
+_TRIED_STARTS, _TRIED_ROWS = 4, 20_000
+_NATURES = {"unstable": "is unstable on its own", "chaotic": "is chaotic and magnifies any small error"}
+
+
+def model_of(training: Training, team: Team) -> NarxModel:
+    equations, ranges = tuple(cast(Equation, each.equation) for each in team), training.ranges
+    limits = limits_for(equations, ranges, [each.equation.output for each in team if each.stability != "stable"])
+    noise = {each.equation.output: each.noise for each in team if each.noise is not None}
+    likely = tuple(each.equation.output for each in team if each.criterion != "free run")
+    return NarxModel(training.inputs, equations, ranges, training.sample_time, limits, noise, 0, likely)
+
+
+class Results:
+    """A member's errors are those that its model gives on the measured records, as anyone can check."""
+
+    def __init__(self, training: Training, team: Team, surveys: Sequence[Survey]) -> None:
+        self._training, self._team, self._surveys = training, team, surveys
+        self._records, self._model = training.measured.records, model_of(training, team)
+        self._settling_rows = SETTLING_ROWS if self._needs_settling() else 0
+
+    def group(self, place: int, front: list[Finalist], run: RunResult[Genome] | None) -> GroupFit:
+        output, team, members = self._training.outputs[place], self._team, []
+        for finalist in front:
+            model = model_of(self._training, (*team[:place], finalist, *team[place + 1 :]))
+            model = replace(model, settling_rows=self._settling_rows)
+            figures = {
+                "terms": len(model.equations[place].terms),
+                "complexity": float(finalist.complexity),
+                "one_step_rmse": errors_of(model, self._records, 1)[output],
+                "free_run_rmse": errors_of(model, self._records, None)[output],
+                "held_out_rmse": float(finalist.held_out_error),
+            }
+            members.append(Member(model, (output,), figures))
+        trade_off = [(member.figures["free_run_rmse"], member.figures["terms"]) for member in members]
+        return GroupFit(
+            members,
+            [(each.equation, each.noise) for each in front].index((team[place].equation, team[place].noise)),
+            trade_off,
+            run,
+        )
+
+    def warnings(self) -> list[str]:
+        pairs = zip(self._surveys, self._team, strict=True)
+        found = [doubt for survey, chosen in pairs for doubt in survey.doubts(chosen.prediction_error)]
+        for chosen in self._team:
+            output = chosen.equation.output
+            if chosen.stability != "stable":
+                errors = ", ".join(f"{errors_of(self._model, self._records, n)[output]:.3g}" for n in _STEPS_AHEAD)
+                found.append(
+                    f"{output!r} {_NATURES[chosen.stability]}, so a free run can't follow the record; "
+                    f"its RMSE {', '.join(map(str, _STEPS_AHEAD))} steps ahead is {errors}"
+                )
+            elif not self._beats_mean(chosen):
+                found.append(f"no model simulates {output!r} better than its mean; check the inputs and their lags")
+        return found
+
+    def notes(self) -> list[str]:
+        found = [note for survey in self._surveys for note in survey.notes]
+        for chosen in self._team:
+            if chosen.criterion != "free run":
+                found.append(
+                    f"The equation for {chosen.equation.output!r} was fitted together with its noise, so the front's "
+                    "held-out errors are one step ahead."
+                )
+        return found
+
+    def _beats_mean(self, chosen: Finalist) -> bool:
+        """A plant's own model needn't do so in a free run, where a controller has cancelled a disturbance."""
+        output = chosen.equation.output
+        if chosen.criterion != "free run" and any(sample.signal != output for sample in chosen.equation.reads):
+            return True
+        return bool(chosen.equation.reads) and chosen.free_run_error < self._training.measured.signal(output).std()
+
+    def _needs_settling(self) -> bool:
+        """Whether runs from a few measured rows, at several places, are much worse than the fit's own run."""
+        sample = self._training.measured
+        start, stop = sample.spans[np.diff(sample.spans).argmax()]
+        stop = min(stop, start + _TRIED_ROWS)
+        if stop - start < 3 * SETTLING_ROWS + self._model.largest_lag or any(
+            e.stability != "stable" for e in self._team
+        ):
+            return False
+        records = sample.cut([(start + shift, stop) for shift in range(_TRIED_STARTS)], 0).records
+        few, many = (
+            errors_of(self._model, records, None, self._model.largest_lag + rows) for rows in (0, SETTLING_ROWS)
+        )
+        return any(few[name] > AMPLIFIED * many[name] and math.isfinite(many[name]) for name in few)

@@ -1,0 +1,76 @@
+"""Fits the noise model of a residual."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from islands.core.arrays import Floats, Ints
+from islands.core.compiled import compiled, compiled_inline, compiled_lean
+from islands.core.noise import Noise, whiten
+from islands.fitting.cholesky import dot
+from islands.fitting.marquardt import Stopping, levenberg_marquardt, normal_by_differences
+
+_MOST_SMOOTHING = 0.998  # at 1, whitening would never forget its start
+_DRIFT = Noise(0.99, 0.0, -0.8)
+
+
+@compiled_inline
+def nearest_possible(first: float, second: float, smoothing: float) -> Noise:
+    """One that whitening can undo, and that grows no faster than an integrator."""
+    second = min(max(second, -1.0), 1.0)
+    first = min(max(first, second - 1), 1 - second)
+    return Noise(first, second, min(max(smoothing, -_MOST_SMOOTHING), _MOST_SMOOTHING))
+
+
+@compiled_lean
+def whiten_spans(noise: Noise, residual: Floats, observed: Floats, spans: Ints, white: Floats) -> None:
+    for span in range(len(spans)):
+        start, stop = spans[span, 0], spans[span, 1]
+        whiten(noise, residual[start:stop], observed[start:stop], white[start:stop])
+
+
+class _Problem(NamedTuple):
+    residual: Floats
+    observed: Floats
+    spans: Ints
+    free: Floats  # 1 for each coefficient that the model has
+
+    def residuals(self, parameters: Floats) -> Floats:
+        return _whitened(self.residual, self.observed, self.spans, parameters * self.free)
+
+    def error(self, parameters: Floats, give_up: float) -> float:
+        white = self.residuals(parameters)
+        return dot(white, white)
+
+    def normal_matrix(self, parameters: Floats) -> Floats:
+        return normal_by_differences(self, parameters, self.free)
+
+
+@compiled
+def _whitened(residual: Floats, observed: Floats, spans: Ints, parameters: Floats) -> Floats:
+    white = np.zeros(len(residual))
+    whiten_spans(nearest_possible(parameters[0], parameters[1], parameters[2]), residual, observed, spans, white)
+    return white
+
+
+@compiled
+def _descend(problem: _Problem, start: Floats) -> tuple[Floats, float]:
+    return levenberg_marquardt(problem, start, np.zeros(3), Stopping(30, 0.0, np.inf, 1e-5, 1e-4))
+
+
+def fit_noise(residual: Floats, observed: Floats, spans: Ints) -> tuple[Noise, float]:
+    """The simplest noise model that the data support, by BIC, and the sum of squares of the whitened residual.
+
+    `observed` is 1 in the rows that count, and `spans` has the (start, stop) of each stretch.
+    """
+    rows, best, squares = observed.sum(), Noise(), dot(residual * observed, residual)
+    if not 0 < squares < math.inf:
+        return best, squares
+    least, found = rows * math.log(squares), np.zeros(3)
+    for free, start in (((1, 0, 0), None), ((1, 0, 1), _DRIFT), ((1, 1, 1), None)):
+        problem = _Problem(np.array(residual), np.array(observed), np.array(spans), np.array(free, np.float64))
+        found, error = _descend(problem, np.array(start) if start else found)
+        if (score := rows * math.log(max(error, 1e-300)) + sum(free) * math.log(rows)) < least:
+            least, best, squares = score, nearest_possible(*found.tolist()), error
+    return best, squares
