@@ -92,6 +92,12 @@ def test_a_thermostat_is_feedback():
     assert "'u' reacts to 'y'" in result.notes[0]
 
 
+def test_an_on_off_input_that_acts_at_once_is_no_thermostat():
+    generator = np.random.default_rng(9)
+    u = 1.0 * (held(generator, 600, 3) > 0)
+    assert lags_read(fit(u, lag(u, 0.2, 2.0, 0) + generator.normal(0, 0.01, 600)).model) == {("y", 1), ("u", 0)}
+
+
 def test_a_proportional_controller_s_law_is_doubted():
     y = drifting(np.random.default_rng(8), 500, 0.02, 0.02)
     assert "'u' and 'y' are proportional in every sample" in fit(3 - 0.8 * y, y).warnings[0]

@@ -4,7 +4,9 @@ import threading
 import numpy as np
 import pytest
 
-from islands import PLANTS, Candidate, FitSettings, InputError, check_search, fit_narx
+from islands import Candidate, InputError, check_search
+from islands.families.narx.search import LIKELIHOODS, NarxSearch
+from tests.narx.builders import space_of
 from tests.runner.test_checkpoint import SEARCHES
 from tests.runner.toys import Scripted, TwoWells
 
@@ -65,6 +67,6 @@ def test_each_breach_is_named(search, breach):
 
 
 def test_the_built_in_searches_keep_the_contract():
-    fit = fit_narx([PLANTS["B"].record(100, 0)], ["u"], ["y"], FitSettings(generations=1))
-    for search in (*SEARCHES.values(), fit.outputs["y"].search):
+    space = space_of(survey=True)
+    for search in (*SEARCHES.values(), NarxSearch(space), NarxSearch(space, LIKELIHOODS)):
         assert check_search(search, generations=5) is None

@@ -90,11 +90,14 @@ def _is_switched(u: Floats, y: Floats, rows: Ints) -> bool:
 
     def has_threshold(seen: Floats, before: Flags) -> bool:
         turning, holding = seen[before & switches], seen[before & ~switches]
-        return bool(
-            len(turning) and len(holding) and (turning.min() >= holding.max() or turning.max() <= holding.min())
-        )
+        if not (len(turning) and len(holding) and np.ptp(holding)):
+            return False
+        return bool(turning.min() >= holding.max() or turning.max() <= holding.min())
 
-    return any(all(has_threshold(y[rows - lag], u[rows - 1] == level) for level in levels) for lag in (0, 1))
+    # An output that jumps with the input would also seem to have set it.
+    changes = y[rows] - y[rows - 1]
+    lags = (0, 1) if typical(changes[switches]) < _JUMP / 2 * typical(changes[~switches]) else (1,)
+    return any(all(has_threshold(y[rows - lag], u[rows - 1] == level) for level in levels) for lag in lags)
 
 
 class _Law:

@@ -134,9 +134,9 @@ class Shortlist:
         )
 
     def _with_noise_fitted(self, fitter: Fitter, fitted: Fitted) -> tuple[Fitted, Noise]:
-        """The plant and its noise in turn."""
+        """The plant and its noise in turn. Beside a simulator's rows, which have none, the noise is taken as white."""
         noise = Noise(*fitter.runs.noise.tolist())
-        for _ in range(_NOISE_ROUNDS):
+        for _ in range(0 if self._judged.from_prior.any() else _NOISE_ROUNDS):
             fitted, before = fitter.fit_with_starts(fitted, _ITERATIONS) or fitted, fitted.error
             noise, error = self._noise_of(fitter, fitter.residual(fitted))
             fitter.runs.noise[:] = noise

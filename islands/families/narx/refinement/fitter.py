@@ -60,7 +60,7 @@ class Fitter:
             self.runs = lay_out_runs(training, series, [output], sizes, 0, _restarts(training), rules.RESTART_WEIGHT)
         elif criterion == "whitened":
             self.runs = lay_out_runs(space.survey.with_smooth_starts(training), series, [output], sizes)
-            self.runs.noise[:] = space.survey.sketch.noise
+            self.runs.noise[:] = Noise() if training.from_prior.any() else space.survey.sketch.noise
         else:
             self.runs = lay_out_runs(training, series, [output], sizes, one_step_depth=frame.alphabet.output_depth)
         zeros, first_series = np.zeros(2, np.int64), len(self.runs.table) - len(series)
