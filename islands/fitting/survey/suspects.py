@@ -13,7 +13,7 @@ _BRIEF = 2  # rows
 _SPIKE = 7.0  # deviations
 _VISIBLE = 0.03  # of the signal's range
 _CHANCE = 1e-6  # of so long a run of equal values in a working sensor
-_LEAST_FROZEN = 4
+_LEAST_FROZEN, _RARELY = 4, 0.05
 
 
 def far_values(signal: Floats) -> Flags:
@@ -74,16 +74,13 @@ def frozen_stretches(signal: Floats) -> list[tuple[int, int]]:
     repeats, changes = np.append(False, np.diff(signal) == 0), np.abs(np.diff(signal))
     if not (changes > 0).any():
         return []
-    usual_change, limits, found = np.quantile(changes[changes > 0], 0.9), (np.nanmin(signal), np.nanmax(signal)), []
-    runs = [(start, stop) for start, stop in stretches(repeats) if stop - start >= _LEAST_FROZEN]
+    edges = np.flatnonzero(np.diff(repeats, append=False)).reshape(-1, 2) + 1
+    starts, stops = edges[np.diff(edges)[:, 0] >= _LEAST_FROZEN].T
     # The suspects themselves say nothing of how often a working sensor repeats.
-    short_repeats = repeats.sum() - sum(stop - start for start, stop in runs)
-    rate = (short_repeats + _LEAST_FROZEN * len(runs)) / (
-        short_repeats + (changes > 0).sum() + _LEAST_FROZEN * len(runs)
-    )
-    for start, stop in runs:
-        jumps = stop < len(signal) and changes[stop - 1] > 3 * usual_change
-        is_unlikely = rate ** (stop - start) * len(signal) < _CHANCE
-        if is_unlikely and signal[start] not in limits and (jumps or rate < 0.05):
-            found.append((start, stop))
-    return found
+    counted = repeats.sum() - np.sum(stops - starts) + _LEAST_FROZEN * len(starts)
+    rate = counted / (counted + (changes > 0).sum())
+    jumps = np.append(changes, 0)[stops - 1] > 3 * np.quantile(changes[changes > 0], 0.9)
+    is_unlikely = rate ** (stops - starts) * len(signal) < _CHANCE
+    is_inside = (np.nanmin(signal) < signal[starts]) & (signal[starts] < np.nanmax(signal))
+    is_frozen = is_unlikely & is_inside & (jumps | (rate < _RARELY))
+    return list(zip(starts[is_frozen].tolist(), stops[is_frozen].tolist(), strict=True))
