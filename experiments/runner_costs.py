@@ -14,6 +14,10 @@ from harness import run_commands, verdict
 from two_hosts import enter_own_network
 
 from islands import PLANTS, Candidate, Epoch, FitSettings, Job, RunSettings, identify, write_csv
+from islands.core.training import Training
+from islands.families.narx.search import NarxSearch
+from islands.families.narx.search_space import prepare
+from islands.families.narx.settings import NarxSettings
 from islands.runner.backends import open_backend
 from islands.runner.loop import Progress, run_search
 
@@ -102,7 +106,8 @@ class Replay:
 
 def recorded(rows: int) -> tuple[Replay, float]:
     """Of the default search's 30 epochs on one island, with the median seconds of one."""
-    search = job(rows, generations=1, islands=1).fit().outputs["y"].search
+    training = Training.from_records(job(rows).records, ["u"], ["y"])
+    search = NarxSearch(prepare(training, NarxSettings(islands=1))[1][0])
     states, seconds = [search.start(0, 0)], []
     for start in range(0, 300, 10):
         began = time.perf_counter()

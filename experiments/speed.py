@@ -23,7 +23,7 @@ class KeptSearch:
     def __init__(self, settings: FitSettings) -> None:
         self.settings = settings
 
-    def run(self, outputs: Any, search: Any, part: object = None, aside: FitSettings | None = None) -> Any:
+    def run(self, outputs: Any, search: Any, part: object = None, aside: Any = None) -> Any:
         if aside:
             return optimise(search, aside)
         self.search = search
