@@ -40,7 +40,17 @@ class Dynamics(ABC, Generic[Equation]):
     sample_time: float | None = None
     """From the training data's time column, in its unit. Dates give seconds."""
     limits: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """Some inputs and outputs are held within a (low, high), so that the model stays tame far from its data."""
+    """Some signals are held within a (low, high), so that the model stays tame far from its data.
+
+    The loops hold inputs and outputs. A hidden signal is read within the same step, so the step has to hold it.
+    """
+    seen_states: dict[str, tuple[tuple[float, ...], ...]] = field(default_factory=dict, kw_only=True, repr=False)
+    """With hidden signals, some states of the training runs, from which a new run's start is expected not to stray far.
+
+    Each simulated signal has its values at the same moments for lag 1, then for lag 2 and so on.
+    """
+    errors: dict[str, float] = field(default_factory=dict, kw_only=True, repr=False)
+    """With `seen_states`, each output's free-run RMSE in training, which says how far a few rows may move the start."""
 
     @abstractmethod
     def program(self) -> Any:
@@ -241,8 +251,8 @@ class Dynamics(ABC, Generic[Equation]):
             return "the inputs, the equations and the ranges don't agree; name each signal once, and give it a range"
         if self.sample_time is not None and not self.sample_time > 0:
             return "the sample time isn't positive"
-        if not all(name in self.signal_names and low <= high for name, (low, high) in self.limits.items()):
-            return "each limit must be the (low, high) of an input or an output"
+        if not all(name in names and low <= high for name, (low, high) in self.limits.items()):
+            return "each limit must be the (low, high) of one of the model's signals"
         known_now = set(self.inputs)
         for equation in self.equations:
             if flaw := equation.flaw():
@@ -256,6 +266,10 @@ class Dynamics(ABC, Generic[Equation]):
                     return f"{equation.output!r} reads the impossible sample {sample}"
             if equation.hidden:
                 known_now.add(equation.output)
+        moments = {len(values) for lags in self.seen_states.values() for values in lags}
+        is_short = any(len(self.seen_states[s.signal]) < s.lag for s in self.states if s.signal in self.seen_states)
+        if is_short or len(moments) > 1 or min(moments, default=2) < 2 or min(self.errors.values(), default=0) < 0:
+            return "the seen states must have two or more moments for each lag that is read, and no error is negative"
         return None
 
 

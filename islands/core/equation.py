@@ -37,6 +37,16 @@ class AnyEquation(ABC):
     def expression(self) -> Expression:
         """The right side."""
 
+    @property
+    def role(self) -> str:
+        """What it is in a block diagram, such as 'filter'."""
+        return "equation"
+
+    @property
+    def knots(self) -> list[float]:
+        """Where it bends, in order, if it is a curve of straight pieces in one sample of one signal."""
+        return []
+
     def flaw(self) -> str | None:
         """What makes its fields impossible, as they may be in a damaged file."""
         return None

@@ -150,10 +150,11 @@ class Training:
                 raise InputError(f"{name!r} has values of size {size:g}; rescale it to between 1e-25 and 1e25")
         return training
 
-    def sample(self, rows: int, output: str) -> "Training":
+    def sample(self, rows: int, output: str, longer: int = 1) -> "Training":
         """About `rows` rows: from each of a few equal parts, the window in which the output ranges widest.
 
-        Data with a prior stay whole, or the few measured rows might be left out.
+        A slow output gets one window, which is so many times `longer`. Data with a prior stay whole, or the few
+        measured rows might be left out.
         """
         total = self.signals.shape[1]
         if self.rows <= rows or self.from_prior.any():
@@ -163,13 +164,14 @@ class Training:
         # A slow output shows little of itself in a short window.
         change = np.std(measured[rows // 40 :] - measured[: -(rows // 40)])
         windows = _WINDOWS if change > np.std(measured) else 1
-        length = rows // windows
+        length = rows // windows if windows > 1 else min(longer * rows, len(fitted))
         kept = np.zeros(total, bool)
         for part in np.array_split(np.arange(len(fitted)), windows):
             starts = part[: len(part) - length + 1 : max(length // 4, 1)]
             best = max(starts, key=lambda start: np.ptp(measured[start : start + length]))
             kept[fitted[best : best + length]] = True
-        return self.cut([(start - self.lag, stop) for start, stop in stretches(kept)], self.lag)
+        pieces = [(first + a, first + b) for first, last in self.spans for a, b in stretches(kept[first:last])]
+        return self.cut([(start - self.lag, stop) for start, stop in pieces], self.lag)
 
     def cut(self, spans: Sequence[tuple[int, int]], lag: int) -> "Training":
         """The given stretches of rows as the spans. They may overlap."""

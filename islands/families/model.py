@@ -172,11 +172,14 @@ class Model(Dynamics[Equation]):
         ranges = self.ranges | {each.output: other.ranges[each.output] for each in other.equations_for(outputs)}
         kept = {*self.inputs, *(equation.output for equation in joined)}
         sources = {name: other if name in outputs else self for name in self.outputs}
+        owners = {each.output: self for each in joined} | {each.output: other for each in other.equations_for(outputs)}
         return replace(
             self,
             equations=tuple(joined),
             ranges={name: ranges[name] for name in ranges if name in kept},
-            limits=self.limits | other.limits,
+            limits={name: limit for name, limit in (self.limits | other.limits).items() if name in kept},
+            seen_states={name: s.seen_states[name] for name, s in owners.items() if name in s.seen_states},
+            errors={name: source.errors[name] for name, source in sources.items() if name in source.errors},
             noise={name: source.noise[name] for name, source in sources.items() if name in source.noise},
             fitted_by_likelihood=tuple(name for name, source in sources.items() if name in source.fitted_by_likelihood),
         )

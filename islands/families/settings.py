@@ -10,9 +10,6 @@ from islands.families.family import Family
 from islands.families.registry import DEFAULT_METHOD, families, family_named
 from islands.runner.settings import RunSettings
 
-# A run that was stored without these goes on with the data as it had them.
-_BEFORE_THEY_EXISTED: dict[str, Any] = {"keep_cells": True, "survey": False}
-
 
 class FitSettings(RunSettings):
     """Everything that can be set for a fit, by the names of the flags of `islands fit`.
@@ -38,6 +35,8 @@ class FitSettings(RunSettings):
 
     rivals: ClassVar[tuple[tuple[set[str], set[str]], ...]] = (({"runs"}, {"islands"}), ({"edges"}, {"topology"}))
     """Pairs of groups of settings that exclude each other."""
+    before_they_existed: ClassVar[dict[str, Any]] = {"keep_cells": True, "survey": False}
+    """A run that was stored without these settings goes on as it began."""
 
     def __new__(cls, **values: Any) -> Self:
         kind = family_named(str(values.get("method", DEFAULT_METHOD))).settings if cls is FitSettings else cls
@@ -49,16 +48,17 @@ class FitSettings(RunSettings):
     @classmethod
     def from_stored(cls, values: Mapping[str, Any]) -> "FitSettings":
         """From a folder, which may list the other families' settings as well."""
-        own = family_named(str(values.get("method", DEFAULT_METHOD))).settings.model_fields
-        foreign = {name for family in families().values() for name in family.settings.model_fields if name not in own}
+        own = family_named(str(values.get("method", DEFAULT_METHOD))).settings
+        every = {name for family in families().values() for name in family.settings.model_fields}
+        foreign = every - own.model_fields.keys()
         return FitSettings(
-            **_BEFORE_THEY_EXISTED | {name: value for name, value in values.items() if name not in foreign}
+            **own.before_they_existed | {name: value for name, value in values.items() if name not in foreign}
         )
 
     def continuing(self, stored: Mapping[str, Any]) -> Self:
         """For a run that was stored before some of them existed."""
         return self.model_copy(
-            update={name: value for name, value in _BEFORE_THEY_EXISTED.items() if name not in stored}
+            update={name: value for name, value in self.before_they_existed.items() if name not in stored}
         )
 
     @classmethod

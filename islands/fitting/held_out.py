@@ -20,11 +20,11 @@ def summed(blocks: Floats) -> Floats:
 
 
 @compiled
-def held_out_error(blocks: Floats) -> float:
+def held_out_error(blocks: Floats, kept: float) -> float:
     """The sum over blocks of each one's squared error, had the parameters been fitted without it.
 
     It takes the normal matrix of each block of rows, so it needs no further run. A term that serves one block alone
-    fails here.
+    fails here, unless a share of the block's weight is `kept`.
     """
     total, count = summed(blocks), blocks.shape[1] - 1
     full_step = solve(factorise(total, count, LEAST_DAMPING), total[count])
@@ -32,7 +32,7 @@ def held_out_error(blocks: Floats) -> float:
     for block in blocks:
         for i in range(count + 1):
             for j in range(count + 1):
-                others[i, j] = total[i, j] - block[i, j]
+                others[i, j] = total[i, j] - (1 - kept) * block[i, j]
             others[i, i] += LEAST_DAMPING * total[i, i]
         step = solve(factorise(others, count, 0.0), others[count])
         for i in range(count):

@@ -13,7 +13,6 @@ from islands.core.compiled import compiled, generic, tuple_method
 from islands.fitting.cholesky import dot, factorise, solve
 
 LEAST_DAMPING = 1e-13
-_TRIES = 7
 _NUDGE = 1e-7
 
 
@@ -23,6 +22,7 @@ class Stopping(NamedTuple):
     hopeless: float = math.inf  # it gives up on an error that is bound to stay above this
     tolerance: float = 2e-4  # the share of the error that a further step must promise
     first_damping: float = 1e-10  # as suits a start near the minimum
+    tries: int = 7  # of one step, each with more damping
 
 
 @tuple_method(lean=False)
@@ -96,7 +96,7 @@ def levenberg_marquardt(problem: Any, start: Floats, held: Floats, stopping: Sto
         if iteration and error - min(2 * promised, 10 * gained) > stopping.hopeless:
             break
         moved, lowered = parameters, np.inf
-        for _ in range(_TRIES):
+        for _ in range(stopping.tries):
             moved = best_step(normal, damping, held, 0.0)
             for i in range(len(moved)):
                 moved[i] += parameters[i]

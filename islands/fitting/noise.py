@@ -56,7 +56,7 @@ def _whitened(residual: Floats, observed: Floats, spans: Ints, parameters: Float
 
 @compiled
 def _descend(problem: _Problem, start: Floats) -> tuple[Floats, float]:
-    return levenberg_marquardt(problem, start, np.zeros(3), Stopping(30, 0.0, np.inf, 1e-5, 1e-4))
+    return levenberg_marquardt(problem, start, np.zeros(3), Stopping(30, 0.0, np.inf, 1e-5, 1e-4, 7))
 
 
 def fit_noise(residual: Floats, observed: Floats, spans: Ints) -> tuple[Noise, float]:

@@ -8,91 +8,44 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.dynamics import Dynamics
 from islands.core.expressions import Sample
+from islands.fitting.hidden_start import fitted_run
 from islands.fitting.kalman import filter_deviations
-from islands.fitting.marquardt import Stopping, levenberg_marquardt, normal_by_differences
 
 # Variances of (what disturbs the plant, the sensor's noise). The first trusts the last measurements, and the last
 # trusts the model.
 _NOISE_SPLITS = ((1.0, 0.0), (1.0, 0.1), *((10.0**-power, 1.0) for power in (0, 1, 2, 3, 4, 6)), (0.0, 1.0))
 _ROUNDING = 1e-11  # of an output's extent
-_HIDDEN_SPREAD = 0.25  # of a hidden signal's extent: how far its start may be expected to lie from rest
 _VAGUE = 1e4  # the variance of a hidden start value, beside the noise
-_PASSES, _DRAWN_STARTS, _TRIED_STARTS = 10, 30, 2
+_FITTED_ROWS = 300
 _VALUES_AT_ONCE = 2**21
 
 
 def estimate_past(model: Dynamics[Any], measured: Floats) -> Floats:
     """The model's past at the end of some gapless rows, of shape (inputs then outputs, largest lag or more).
 
-    The model runs through the rows, corrected by each measured output. Hidden signals start where that fits best.
-    A Kalman filter about this run then takes the sensor's noise out of the state.
+    Hidden signals start where the free run fits the rows best. If the model knows its own error, that run's end is the
+    state. Otherwise it runs through the rows, corrected by each measured output, and a Kalman filter about this run
+    takes the sensor's noise out of the state.
     """
-    lag, rows = model.largest_lag, measured.shape[1]
+    lag, rows, count = model.largest_lag, measured.shape[1], len(model.all_signals)
     if not lag:
-        return np.empty((len(model.all_signals), 0))
+        return np.empty((count, 0))
+    if model.hidden and model.errors.keys() >= set(model.outputs):
+        past = fitted_run(model, measured[:, -lag - _FITTED_ROWS :])[:, -lag:]
+        past[: len(model.inputs)] = measured[: len(model.inputs), -lag:]
+        return past.copy()
     table = model.table(measured)
     if model.hidden:
-        warming = model.table(np.hstack([model.held_past(measured[:, 0]), table[: len(model.all_signals), :lag]]))
-        model.run_corrected(warming, lag)
-        table[:, :lag] = warming[:, lag:]
-    past = table[: len(model.all_signals), rows - lag :]
+        table[len(measured) : count, :lag] = fitted_run(model, measured[:, : lag + _FITTED_ROWS])[len(measured) :, :lag]
+    past = table[:count, rows - lag :]
     states = [sample for sample in model.states if sample.signal not in model.inputs]
     if rows > lag and states:
         with np.errstate(all="ignore"):
-            residuals = _HiddenStart(model, table).fit()
+            misses = table[model.output_rows] - model.run_corrected(table, lag)[0]
             signals, lags = model.places(states)
+            residuals = misses[:, lag:] / model.extents[model.output_rows, None]
             past[signals, lag - lags] += _deviations(model, table, residuals, states)
     return past.copy()
-
-
-class _HiddenStart:
-    """The least-squares problem of the hidden signals' first values, in units of their extents.
-
-    They are drawn towards their first guess, the more weakly the better the model fits.
-    """
-
-    def __init__(self, model: Dynamics[Any], table: Floats) -> None:
-        self._model, self._table = model, table
-        self._signals, lags = model.places([sample for sample in model.states if sample.signal in model.hidden])
-        self._columns = model.largest_lag - lags
-        self._guess = table[self._signals, self._columns]
-        self._pull = 0.0
-
-    def fit(self) -> Floats:
-        """Leaves the corrected run in the table. Returns its residuals over the extents, of shape (outputs, rows)."""
-        if not len(self._guess):
-            return self._misses(self._guess)
-        # A curve after a hidden signal gives local minima, so the likeliest of some random starts are tried too.
-        drawn = np.random.default_rng(0).normal(0, _HIDDEN_SPREAD, (_DRAWN_STARTS, len(self._model.all_signals)))
-        starts = [np.zeros(len(self._guess)), *sorted(drawn[:, self._signals], key=self._rms)[:_TRIED_STARTS]]
-        return self._misses(min(map(self._descend, starts), key=self._rms))
-
-    def _descend(self, shifts: Floats) -> Floats:
-        self._pull = np.inf
-        for _ in range(_PASSES):
-            if not (pull := self._rms(shifts) / _HIDDEN_SPREAD) < 0.8 * self._pull:
-                break
-            self._pull = pull
-            shifts, _ = levenberg_marquardt(self, shifts, np.zeros(len(shifts)), Stopping(20))
-        return shifts
-
-    def _rms(self, shifts: Floats) -> float:
-        return float(np.nan_to_num(np.sqrt(np.mean(self._misses(shifts) ** 2)), nan=np.inf, posinf=np.inf))
-
-    def error(self, shifts: Floats, give_up: float) -> float:
-        return float(np.sum(self.residuals(shifts) ** 2))
-
-    def normal_matrix(self, shifts: Floats) -> Floats:
-        return normal_by_differences(self, shifts, np.ones(len(shifts)))
-
-    def residuals(self, shifts: Floats) -> Floats:
-        return np.append(self._misses(shifts), self._pull * shifts)
-
-    def _misses(self, shifts: Floats) -> Floats:
-        model, table = self._model, self._table
-        table[self._signals, self._columns] = self._guess + shifts * model.extents[self._signals]
-        misses = table[model.output_rows] - model.run_corrected(table, model.largest_lag)[0]
-        return misses[:, model.largest_lag :] / model.extents[model.output_rows, None]
 
 
 def _deviations(model: Dynamics[Any], table: Floats, residuals: Floats, states: Sequence[Sample]) -> Floats:

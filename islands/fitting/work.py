@@ -52,6 +52,16 @@ def stress_test_work(rows: int, terms: int) -> float:
     return 10 * CALL_WORK + rows * (15 + terms)
 
 
+def network_work(rows: int, signals: int, terms: int) -> float:
+    """The interpreter's share of laying out equations with hidden signals, and of tracing their signals."""
+    return 3 * CALL_WORK + 8000 * terms + signals * (CALL_WORK / 2 + 5 * rows)
+
+
+def start_work(rows: int, states: int, terms: int) -> float:
+    """Estimating a state with hidden signals, and a run of so many rows from it."""
+    return 40 * CALL_WORK + (rows + 600 * states) * (15 + 2 * terms)
+
+
 def member_work(products: int) -> float:
     """One member of an NSGA-II population, whose objectives take so many multiplications."""
     return 3000 + 0.1 * products

@@ -26,10 +26,12 @@ from islands.jobs.front_table import Row, by_front
 from islands.jobs.job import Job
 from islands.jobs.job_file import Description, read_description, read_fitted_job
 from islands.report import fit_figures
+from islands.report.block_diagram import block_diagram
+from islands.report.block_figures import block_figures
 from islands.report.figures import Picture
 from islands.report.page import write_page
 from islands.report.response_figures import Responses
-from islands.report.summary import equation_parts, error_rows, front_rows, groups_of
+from islands.report.summary import error_rows, front_rows, groups_of, shown_equations
 
 _MOST_DRAWN = 2  # of the training records, and of the tests
 _STOPS = {"generations": "its budget", "stagnation": "stagnation", "target": "its target", "time": "its time limit"}
@@ -86,7 +88,9 @@ class _Report:
         ]
         return {
             "title": f"Model of {', '.join(model.outputs)}",
-            "equations": equation_parts(model),
+            "equations": shown_equations(model),
+            "diagram": block_diagram(model) if model.hidden else None,
+            "blocks": list(block_figures(model)) if model.hidden else [],
             "remarks": model.remarks() + description.notes,
             "errors": errors,
             "tested_on": "test" if job and job.tests else "training",

@@ -5,17 +5,21 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from islands.core.errors import DivergenceError, IslandsError
+from islands.core.expressions import Sample, evaluate
+from islands.core.notation import DIGITS
 from islands.core.records import Record
 from islands.families.family import FrontLayout
 from islands.families.model import Model
 from islands.jobs.job import Job
 
 _LINE_WIDTH = 100
+_TABLE_KNOTS, _END_SHARE = 4, 0.02
 
 Groups = list[tuple[str, list[Record]]]
 """Records to score on, each group with its label."""
@@ -71,13 +75,32 @@ def equation_parts(model: Model[Any]) -> list[list[str]]:
     return [each.pieces(model.extents[model.all_signals.index(each.output)]) for each in model.equations]
 
 
+def shown_equations(model: Model[Any]) -> list[tuple[list[str], list[list[str]]]]:
+    """Each equation's pieces, and for a curve with many knots the rows of a table that stands in for its terms."""
+    shown = []
+    for equation, parts in zip(model.equations, equation_parts(model), strict=True):
+        if len(knots := equation.knots) < _TABLE_KNOTS:
+            shown.append((parts, list[list[str]]()))
+            continue
+        (source,) = equation.reads
+        low, high = model.ranges[source.signal]
+        margin = _END_SHARE * (high - low)
+        points = np.array([min(low, knots[0] - margin), *knots, max(high, knots[-1] + margin)])
+        values = evaluate(equation.expression, lambda _, points=points: points)  # type: ignore[misc]
+        rows = [[f"{x:.{DIGITS}g}", f"{y:.{DIGITS}g}"] for x, y in zip(points, values, strict=True)]
+        words = f"straight lines in {source} through these points, and on beyond the ends"
+        shown.append(([parts[0], words], [[str(source), str(Sample(equation.output))], *rows]))
+    return shown
+
+
 def equations_text(model: Model[Any]) -> str:
     """Wrapped to a terminal's width."""
     lines = []
-    for first, *summands in equation_parts(model):
+    for (first, *summands), points in shown_equations(model):
         lines.append(f"  {first}")
         for summand in summands:
             if len(lines[-1]) + len(summand) >= _LINE_WIDTH:
                 lines.append("     ")
             lines[-1] += " " + summand
+        lines += [f"    {line}" for line in table(points).splitlines()] if points else []
     return "\n".join(lines)

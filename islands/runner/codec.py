@@ -4,6 +4,7 @@ A search that names its classes in `stored_types` is stored as MessagePack, and 
 Any other search is pickled.
 """
 
+import dataclasses
 import pickle
 from collections.abc import Mapping
 from typing import Any
@@ -26,6 +27,8 @@ def encode(value: Any, types: Mapping[str, type] | None) -> bytes:
             return item.item()
         if type(item) is tuple:
             return {_TAG: "tuple", "items": list(item)}
+        if dataclasses.is_dataclass(item):  # without what it has cached
+            return {_TAG: names[type(item)], **{f.name: getattr(item, f.name) for f in dataclasses.fields(item)}}
         return {_TAG: names[type(item)], **(item._asdict() if hasattr(item, "_asdict") else vars(item))}
 
     return bytes(msgpack.packb(value, default=plain, strict_types=True))

@@ -100,7 +100,7 @@ def test_each_move_promises_what_least_squares_on_the_derivatives_gives():
     target = residual(terms, present) + slopes @ padded
     forecast = survey(RUNS, FITTER.packing, terms, present, absent, surcharges, 0.01)
     for add, drop in list(np.ndindex(3, 4))[:-1]:
-        moved, expected = make_move(terms, present, forecast, add, drop)
+        moved, expected = make_move(terms, present, absent, forecast, add, drop)
         solution, (squares,), *_ = np.linalg.lstsq(slopes[:, [list(every).index(term) for term in moved]], target)
         np.testing.assert_allclose(expected, solution, atol=1e-4)
         charge = 0.01 * (FITTER.cost(moved) - FITTER.cost(terms))

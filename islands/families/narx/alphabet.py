@@ -11,7 +11,7 @@ from islands.core.training import Training
 from islands.families.narx.model.equation import Factor, Series
 from islands.families.narx.settings import NarxSettings
 from islands.families.narx.shapes import shaped_series
-from islands.fitting.choice.rules import DIFFERENCE_COST, SHAPE_COST
+from islands.fitting.choice.rules import factor_cost
 from islands.fitting.survey.steps import level_count
 
 
@@ -47,9 +47,7 @@ class Alphabet:
         self.max_power = np.array(
             [1 if f.series.shape in ("abs", "sign", "sqrt") else levels[f.series.signal] - 1 for f in self.factors]
         )
-        self.surcharges = np.array(
-            [SHAPE_COST * (f.series.shape != "plain") + DIFFERENCE_COST * f.series.difference for f in self.factors]
-        )
+        self.surcharges = np.array([factor_cost(f.series.shape != "plain", f.series.difference) for f in self.factors])
         self.output_depth = max(max(lags[name], default=0) for name in training.outputs)
         """The oldest lag at which any output is read."""
         others = set(training.outputs) - {output}

@@ -3,23 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, TypeVar
 
 from islands.core.errors import IslandsError
 from islands.core.training import Training
 from islands.families.family import Searches
 from islands.families.fit import Fit
 from islands.families.narx.genome import Genome
+from islands.families.narx.hidden.finalists import WiredShortlist
+from islands.families.narx.hidden.network import Wired
+from islands.families.narx.hidden.search import SharedSearch
+from islands.families.narx.hidden.space import HiddenSpace
 from islands.families.narx.refinement.finalists import Shortlist
 from islands.families.narx.results import Results, model_of
-from islands.families.narx.search import LIKELIHOODS, NarxSearch
+from islands.families.narx.search import LIKELIHOODS, Elite, NarxSearch, generation_work
 from islands.families.narx.search_space import SearchSpace, prepare
 from islands.families.narx.settings import NarxSettings
-from islands.fitting.choice.joint import JointChoice, Team
-from islands.fitting.choice.rules import JUDGED_ROWS, Finalist, contest, front_of, price_among
+from islands.fitting.choice.joint import JointChoice, Team, team_front, team_merit
+from islands.fitting.choice.rules import JUDGED_ROWS, Criterion, Finalist, contest, front_of, price_among
 from islands.fitting.evidence.worth import weighed
 from islands.runner.loop import RunResult
 
+Kind = TypeVar("Kind")
+
 _ASIDE_SHARE, _LEAST_GENERATIONS = 6, 10  # the search by likelihood gets a sixth, since a plant's own model is short
+_WALK_SHARE = 0.15  # of a search's work, for a last walk on all rows
 
 
 @dataclass(frozen=True)
@@ -27,61 +35,101 @@ class _Searched:
     """Under feedback there is no search by the free run, which would find the controller."""
 
     space: SearchSpace
-    by_free_run: RunResult[Genome] | None
-    by_likelihood: RunResult[Genome] | None
+    hidden: HiddenSpace | None
+    by_free_run: RunResult[Elite] | None
+    by_likelihood: RunResult[Elite] | None
+
+    @property
+    def main(self) -> RunResult[Elite]:
+        """The one that looked for hidden signals too."""
+        run = self.by_free_run or self.by_likelihood
+        assert run
+        return run
 
 
 def fit_equations(given: Training, settings: NarxSettings, searches: Searches) -> Fit:
     given = weighed(given, settings, settings.prior_worth, settings.corrects_prior)
     training, spaces = prepare(given, settings)
-    searched = [_search(space, searches) for space in spaces]
-    fronts, team = _choose(training, searched, settings)
-    results = Results(given, team, [space.survey for space in spaces])
-    groups = [
-        results.group(place, front, each.by_free_run or each.by_likelihood)
-        for place, (front, each) in enumerate(zip(fronts, searched, strict=True))
-    ]
+    searched, surveys = [_search(training, space, searches) for space in spaces], [space.survey for space in spaces]
+    fronts, team, prices = _choose(training, searched, settings)
+    shared, run = _search_shared(training, searched, team, searches)
+    best = min([team, *shared], key=partial(team_merit, prices=prices))
+    results = Results(given, best, surveys)
+    if best is team:
+        groups = [
+            results.group([place], [(*team[:place], each, *team[place + 1 :]) for each in front], searched[place].main)
+            for place, front in enumerate(fronts)
+        ]
+    else:
+        groups = [results.group(range(len(team)), team_front([team, *shared], best), run)]
     worths = dict.fromkeys(given.outputs, given.prior_worth) if given.from_prior.any() else {}
     return Fit(groups, settings, given, results.warnings(), results.notes(), prior_worths=worths)
 
 
-def _search(space: SearchSpace, searches: Searches) -> _Searched:
+def _search(training: Training, space: SearchSpace, searches: Searches) -> _Searched:
     settings, outputs = space.settings, [space.alphabet.output]
     if not settings.refine:
-        return _Searched(space, searches.run(outputs, NarxSearch(space)), None)
-    likelihood = NarxSearch(space, LIKELIHOODS)
+        return _Searched(space, None, searches.run(outputs, NarxSearch(space)), None)
+    hidden = HiddenSpace.if_possible(training, [space.survey], settings)
     if space.survey.loops:
-        return _Searched(space, None, searches.run(outputs, likelihood))
+        return _Searched(space, hidden, None, searches.run(outputs, NarxSearch(space, LIKELIHOODS, hidden)))
+    likelihood = NarxSearch(space, LIKELIHOODS)
     generations = max(settings.generation_limit // _ASIDE_SHARE, _LEAST_GENERATIONS)
     aside = {"islands": len(likelihood.kinds), "generations": generations, "edges": None, "target_error": None}
-    plain = searches.run(outputs, NarxSearch(space))
-    return _Searched(space, plain, searches.run(outputs, likelihood, "likelihood", settings.model_copy(update=aside)))
+    plain = searches.run(outputs, NarxSearch(space, hidden=hidden))
+    likely = searches.run(outputs, likelihood, "likelihood", settings.model_copy(update=aside))
+    return _Searched(space, hidden, plain, likely)
+
+
+def _search_shared(
+    training: Training, searched: Sequence[_Searched], team: Team, searches: Searches
+) -> tuple[list[Team], RunResult[Wired] | None]:
+    """Teams whose outputs share hidden signals. They aren't looked for where an output has its plant's own model."""
+    settings, surveys = searched[0].space.settings, [each.space.survey for each in searched]
+    if len(team) == 1 or any(each.criterion != "free run" for each in team):
+        return [], None
+    if not (space := HiddenSpace.if_possible(training, surveys, settings)):
+        return [], None
+    run = searches.run(space.outputs, SharedSearch(space, generation_work(settings, training.rows)), "shared")
+    return _wired_teams(training, space, "free run", run), run
 
 
 def _choose(
     training: Training, searched: Sequence[_Searched], settings: NarxSettings
-) -> tuple[list[list[Finalist]], Team]:
-    """Each output's front, and its chosen finalist."""
-    finalists, prices = [], []
-    for each in searched:
-        shortlist = Shortlist(each.space, training)
-        plain = shortlist.finalists(_genomes(each.by_free_run), "free run") if each.by_free_run else []
-        likely = shortlist.finalists(_genomes(each.by_likelihood), "whitened") if each.by_likelihood else []
-        if each.by_free_run and any(finalist.leaves_only_noise for finalist in likely):
-            likely += shortlist.refitted_with_noise(_genomes(each.by_free_run))
-        if not (group := contest(plain, likely, shortlist.white_price)):
-            raise IslandsError(
-                f"no model of {each.space.alphabet.output!r} stays bounded in a free run; require fewer terms"
-            )
-        finalists.append(group)
-        prices.append(price_among(group, shortlist.white_price))
+) -> tuple[list[list[Finalist]], Team, list[float]]:
+    """Each output's front, its chosen finalist, and its price of complexity."""
+    finalists, prices = zip(*(_finalists(training, each) for each in searched), strict=True)
     if settings.choice == "accurate":
-        return finalists, tuple(min(group, key=lambda each: each.prediction_error) for group in finalists)
+        team = tuple(min(group, key=lambda each: each.prediction_error) for group in finalists)
+        return list(finalists), team, list(prices)
     judged = training.sample(JUDGED_ROWS, training.outputs[0])
     choice = JointChoice(judged, finalists, prices, partial(model_of, judged))
     team = choice.best()
-    return [front_of(choice.beside(team, place), team[place]) for place in range(len(team))], team
+    return [front_of(choice.beside(team, place), team[place]) for place in range(len(team))], team, list(prices)
 
 
-def _genomes(run: RunResult[Genome]) -> list[Genome]:
-    return [candidate.genome for candidate in run.archive]
+def _finalists(training: Training, searched: _Searched) -> tuple[list[Finalist], float]:
+    """One output's, and the price among them."""
+    shortlist, free_run, likelihood = Shortlist(searched.space, training), searched.by_free_run, searched.by_likelihood
+    plain = shortlist.finalists(_found(free_run, Genome), "free run") if free_run else []
+    likely = shortlist.finalists(_found(likelihood, Genome), "whitened") if likelihood else []
+    if free_run and any(finalist.leaves_only_noise for finalist in likely):
+        likely += shortlist.refitted_with_noise(_found(free_run, Genome))
+    if searched.hidden:
+        for (finalist,) in _wired_teams(
+            training, searched.hidden, "free run" if free_run else "whitened", searched.main
+        ):
+            (plain if finalist.criterion == "free run" else likely).append(finalist)
+    if not (group := contest(plain, likely, shortlist.white_price)):
+        output = searched.space.alphabet.output
+        raise IslandsError(f"no model of {output!r} stays bounded in a free run; require fewer terms")
+    return group, price_among(group, shortlist.white_price)
+
+
+def _wired_teams(training: Training, space: HiddenSpace, criterion: Criterion, run: RunResult[Any]) -> list[Team]:
+    work = generation_work(space.settings, training.rows) * space.settings.islands * run.generations
+    return WiredShortlist(space, training, criterion, _WALK_SHARE * work).teams(_found(run, Wired))
+
+
+def _found(run: RunResult[Any], kind: type[Kind]) -> list[Kind]:
+    return [candidate.genome for candidate in run.archive if isinstance(candidate.genome, kind)]

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from islands.core.training import Training
 from islands.families.fit import GroupFit, Member, errors_of
-from islands.families.narx.genome import Genome
 from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.limits import limits_for
 from islands.families.narx.model.model import NarxModel
-from islands.fitting.choice.joint import Team
+from islands.fitting.choice.joint import Team, pooled
 from islands.fitting.choice.rules import AMPLIFIED, SETTLING_ROWS, Finalist
 from islands.fitting.survey.survey import Survey
 from islands.runner.loop import RunResult
@@ -24,11 +23,26 @@ _NATURES = {"unstable": "is unstable on its own", "chaotic": "is chaotic and mag
 
 
 def model_of(training: Training, team: Team) -> NarxModel:
-    equations, ranges = tuple(cast(Equation, each.equation) for each in team), training.ranges
+    hidden = dict.fromkeys(equation for each in team for equation in each.hidden)
+    equations = cast(tuple[Equation, ...], (*hidden, *(each.equation for each in team)))
+    ranges = training.ranges | {name: levels for each in team for name, levels in each.hidden_ranges.items()}
     limits = limits_for(equations, ranges, [each.equation.output for each in team if each.stability != "stable"])
     noise = {each.equation.output: each.noise for each in team if each.noise is not None}
     likely = tuple(each.equation.output for each in team if each.criterion != "free run")
-    return NarxModel(training.inputs, equations, ranges, training.sample_time, limits, noise, 0, likely)
+    seen = {name: values for each in team for name, values in each.seen_states.items()}
+    errors = {each.equation.output: each.free_run_error for each in team if each.seen_states}
+    return NarxModel(
+        training.inputs,
+        equations,
+        ranges,
+        training.sample_time,
+        limits,
+        noise,
+        0,
+        likely,
+        seen_states=seen,
+        errors=errors,
+    )
 
 
 class Results:
@@ -39,26 +53,26 @@ class Results:
         self._records, self._model = training.measured.records, model_of(training, team)
         self._settling_rows = SETTLING_ROWS if self._needs_settling() else 0
 
-    def group(self, place: int, front: list[Finalist], run: RunResult[Genome] | None) -> GroupFit:
-        output, team, members = self._training.outputs[place], self._team, []
-        for finalist in front:
-            model = model_of(self._training, (*team[:place], finalist, *team[place + 1 :]))
-            model = replace(model, settling_rows=self._settling_rows)
+    def group(self, places: Sequence[int], front: list[Team], run: RunResult[Any] | None) -> GroupFit:
+        """For the outputs in these `places` of each team. The errors of several are geometric means."""
+        outputs, members = tuple(self._training.outputs[place] for place in places), []
+        for team in front:
+            model = replace(model_of(self._training, team), settling_rows=self._settling_rows)
+            own, (one_step, free_run) = (
+                pooled(tuple(team[place] for place in places)),
+                (_mean_of(errors_of(model, self._records, steps), outputs) for steps in (1, None)),
+            )
             figures = {
-                "terms": len(model.equations[place].terms),
-                "complexity": float(finalist.complexity),
-                "one_step_rmse": errors_of(model, self._records, 1)[output],
-                "free_run_rmse": errors_of(model, self._records, None)[output],
-                "held_out_rmse": float(finalist.held_out_error),
+                "terms": sum(len(equation.terms) for equation in model.equations_for(outputs)),
+                "complexity": float(own.complexity),
+                "one_step_rmse": one_step,
+                "free_run_rmse": free_run,
+                "held_out_rmse": float(own.held_out_error),
             }
-            members.append(Member(model, (output,), figures))
+            members.append(Member(model, outputs, figures))
         trade_off = [(member.figures["free_run_rmse"], member.figures["terms"]) for member in members]
-        return GroupFit(
-            members,
-            [(each.equation, each.noise) for each in front].index((team[place].equation, team[place].noise)),
-            trade_off,
-            run,
-        )
+        chosen = [all(map(Finalist.is_same_model, team, self._team)) for team in front].index(True)
+        return GroupFit(members, chosen, trade_off, run)
 
     def warnings(self) -> list[str]:
         pairs = zip(self._surveys, self._team, strict=True)
@@ -88,7 +102,7 @@ class Results:
     def _beats_mean(self, chosen: Finalist) -> bool:
         """A plant's own model needn't do so in a free run, where a controller has cancelled a disturbance."""
         output = chosen.equation.output
-        if chosen.criterion != "free run" and any(sample.signal != output for sample in chosen.equation.reads):
+        if chosen.criterion != "free run" and chosen.signals - {output}:
             return True
         return bool(chosen.equation.reads) and chosen.free_run_error < self._training.measured.signal(output).std()
 
@@ -106,3 +120,7 @@ class Results:
             errors_of(self._model, records, None, self._model.largest_lag + rows) for rows in (0, SETTLING_ROWS)
         )
         return any(few[name] > AMPLIFIED * many[name] and math.isfinite(many[name]) for name in few)
+
+
+def _mean_of(errors: dict[str, float], outputs: Sequence[str]) -> float:
+    return float(math.prod(errors[name] ** (1 / len(outputs)) for name in outputs))

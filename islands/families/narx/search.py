@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from islands.core.search import Candidate, Epoch
 from islands.core.streams import open_stream
@@ -12,13 +12,19 @@ from islands.families.narx.breeding.breeder import Breeder, Population
 from islands.families.narx.breeding.evolution import REFINEMENT
 from islands.families.narx.breeding.scoring import FITTED
 from islands.families.narx.genome import Fitted, Genome, Refined
+from islands.families.narx.hidden.elites import WiredElites
+from islands.families.narx.hidden.fitter import NetworkFitter
+from islands.families.narx.hidden.network import Wired
+from islands.families.narx.hidden.search import STORED_TYPES, random_for
+from islands.families.narx.hidden.space import HiddenSpace
+from islands.families.narx.hidden.walks import Wirer
 from islands.families.narx.refinement.elites import RefinedElites, Walk
 from islands.families.narx.refinement.fitter import Fitter
 from islands.families.narx.refinement.walks import Refiner
 from islands.families.narx.search_space import SearchSpace
 from islands.families.narx.settings import NarxSettings
 from islands.families.narx.terms import Grammar, Pool
-from islands.fitting.choice.rules import Criterion
+from islands.fitting.choice.rules import WHITE, Criterion
 from islands.fitting.choice.stability import StressTest
 from islands.fitting.work import CANDIDATE_WORK, refinement_allowance
 
@@ -26,15 +32,20 @@ LIKELIHOODS: tuple[Criterion, ...] = ("whitened", "one step")
 ROUND = 5  # generations from one round of refinement to the next
 _FIRST_ROUND = 2  # generations' worth of work
 _FED_BACK = 2  # refined elites that join the population after each round
+# The share of a round that goes to hidden signals: while they lead, while they trail, and once plain equations leave
+# only white noise.
+_LEADING, _TRAILING, _NEEDLESS = 0.9, 0.65, 0.2
+
+Elite = Genome | Wired
 
 
 def generation_work(settings: NarxSettings, rows: int) -> float:
     """What one island may spend on refinement."""
-    return settings.refine * settings.effort * refinement_allowance(rows)
+    return settings.refine * settings.effort * refinement_allowance(min(rows, settings.search_rows))
 
 
 def search_work(settings: NarxSettings, rows: int) -> float:
-    refinement = generation_work(settings, min(rows, settings.search_rows))
+    refinement = generation_work(settings, rows)
     return (refinement + CANDIDATE_WORK * settings.population) * settings.islands * settings.generation_limit
 
 
@@ -52,11 +63,13 @@ class Island:
     kind: Kind
     population: Population
     refined: RefinedElites | None
+    wired: WiredElites | None = None
 
 
 class NarxSearch:
     """With refinement, a candidate's objectives are its held-out RMSE, its complexity, whether it was fitted one step
-    ahead, and whether it reads other outputs. Without, they are its one-step RMSE and the complexity CF.
+    ahead, and whether it reads other outputs. Without, they are its one-step RMSE and the complexity CF. A search for
+    hidden signals adds whether it found the candidate and whether it didn't, so that the archive keeps both fronts.
     """
 
     stored_types: ClassVar[dict[str, type]] = {
@@ -69,15 +82,18 @@ class NarxSearch:
         "genome": Genome,
         "fitted": Fitted,
         "refined": Refined,
-    }
+    } | STORED_TYPES
     """Checkpoints hold these names, and those of the classes' fields."""
     renamed_fields: ClassVar[dict[str, str | None]] = {"refinery": "refined"} | dict.fromkeys(
         ("predictor", "fragile", "one_step_error")
     )
     """Since version 1 of checkpoints. None marks one that is gone."""
 
-    def __init__(self, space: SearchSpace, criteria: Sequence[Criterion] = ("free run",)) -> None:
-        self.space = space
+    def __init__(
+        self, space: SearchSpace, criteria: Sequence[Criterion] = ("free run",), hidden: HiddenSpace | None = None
+    ) -> None:
+        """Hidden signals are fitted by the first of the `criteria`."""
+        self.space, self.hidden = space, hidden
         couples = space.alphabet.couples[1:]
         # Measured outputs flatter a model that reads them, so some islands keep to those that need none.
         couplings = [True, False] if couples.any() and not couples.all() else [True]
@@ -102,21 +118,22 @@ class NarxSearch:
         refined = refiner.begin(kind.frame, self.space.survey.sketch)
         # A short first round, so that a run stopped at any point has a model to show.
         refiner.work(refined, _FIRST_ROUND * self.generation_work, bred, open_stream(seed, island, 0, REFINEMENT))
-        return Island(kind, population, refined)
+        return Island(kind, population, refined, self._wirer.begin() if self.hidden else None)
 
-    def advance(self, state: Island, epoch: Epoch, arrivals: Sequence[Candidate[Genome]]) -> Island:
-        island = Island(state.kind, copy.deepcopy(state.population), state.refined and state.refined.copy())
+    def advance(self, state: Island, epoch: Epoch, arrivals: Sequence[Candidate[Elite]]) -> Island:
+        elites = state.refined and state.refined.copy(), state.wired and state.wired.copy()
+        island = Island(state.kind, copy.deepcopy(state.population), *elites)
         breeder, grammar = self._breeders[island.kind.frame], self._grammars[island.kind]
-        if arrivals:
-            breeder.settle(island.population, grammar, epoch, [arrival.genome.terms for arrival in arrivals])
+        if plain := [arrival.genome.terms for arrival in arrivals if isinstance(arrival.genome, Genome)]:
+            breeder.settle(island.population, grammar, epoch, plain)
         if island.refined is None:
             breeder.evolve(island.population, grammar, epoch)
             return island
         refiner = self._refiners[island.kind]
-        for arrival in arrivals:
-            elite = arrival.genome
-            may_couple = island.kind.coupled or not self.space.is_coupled(elite.terms)
-            if isinstance(elite, Refined) and elite.criterion == island.kind.criterion and may_couple:
+        for elite in (arrival.genome for arrival in arrivals):
+            if isinstance(elite, Wired) and island.wired:
+                self._wirer.admit(island.wired, elite)
+            elif isinstance(elite, Refined) and self._suits(elite, island.kind):
                 island.refined.admit(elite)
         start = epoch.start
         while start < epoch.stop:
@@ -124,25 +141,47 @@ class NarxSearch:
             breeder.evolve(island.population, grammar, replace(epoch, start=start, stop=stop))
             if stop % ROUND == 0:
                 stream = open_stream(epoch.seed, epoch.island, stop, REFINEMENT)
-                refiner.work(island.refined, ROUND * self.generation_work, breeder.front(island.population), stream)
+                left = self._work_on_hidden(island, ROUND * self.generation_work, epoch, stop)
+                refiner.work(island.refined, left, breeder.front(island.population), stream)
                 parents = [refiner.draw_elite(island.refined, stream).terms for _ in range(_FED_BACK)]
                 breeder.settle(island.population, grammar, replace(epoch, start=stop), parents)
             start = stop
         return island
 
-    def front(self, state: Island) -> Sequence[Candidate[Genome]]:
+    def front(self, state: Island) -> Sequence[Candidate[Elite]]:
         if state.refined is None:
-            return self._breeders[state.kind.frame].front(state.population)
-        flag = state.kind.criterion == "one step"
-        return [
-            Candidate(e.key, (e.held_out_error, e.complexity, float(flag), float(self.space.is_coupled(e.terms))), e)
-            for e in state.refined.elites
-        ]
+            return cast(list[Candidate[Elite]], self._breeders[state.kind.frame].front(state.population))
+        is_one_step, front = float(state.kind.criterion == "one step"), list[Candidate[Elite]]()
+        for e in state.refined.elites:
+            flags = is_one_step, float(self.space.is_coupled(e.terms)), *[0.0, 1.0] * bool(self.hidden)
+            front.append(Candidate(e.key, (e.held_out_error, e.complexity, *flags), e))
+        wired = state.wired.shown if state.wired else []
+        return front + [Candidate(e.key, (e.held_out_error, e.complexity, 0.0, 0.0, 1.0, 0.0), e) for e in wired]
+
+    def _suits(self, elite: Refined, kind: Kind) -> bool:
+        return elite.criterion == kind.criterion and (kind.coupled or not self.space.is_coupled(elite.terms))
+
+    def _work_on_hidden(self, island: Island, allowance: float, epoch: Epoch, generation: int) -> float:
+        """Returns what is left of the allowance."""
+        if not (island.wired and island.refined):
+            return allowance
+        price, plain = island.wired.price, island.refined.elites
+        if island.wired.elites and island.wired.elites[0].score(price) + price < min(e.score(price) for e in plain):
+            share = _LEADING
+        else:
+            share = _NEEDLESS if plain[-1].correlation_length < WHITE else _TRAILING
+        self._wirer.work(island.wired, share * allowance, random_for(epoch, generation))
+        return (1 - share) * allowance
 
     @property
     def structures_fitted(self) -> int:
         """One step ahead, in this process. A structure that the cache still knows isn't counted again."""
         return sum(int(breeder.scorer.memo.counts[FITTED]) for breeder in self._breeders)
+
+    @cached_property
+    def _wirer(self) -> Wirer:
+        assert self.hidden
+        return Wirer(NetworkFitter(self.hidden, self.hidden.sample, self.kinds[0].criterion))
 
     @cached_property
     def _breeders(self) -> list[Breeder]:

@@ -1,16 +1,17 @@
 """The settings of a NARX search."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from islands.core.lags import LagSettings
-from islands.core.limits import MAX_DEGREE, MAX_TERMS
+from islands.core.limits import MAX_DEGREE, MAX_HIDDEN, MAX_TERMS
 from islands.families.settings import FitSettings
 
 FACTOR_KINDS = ("abs", "sign", "sqrt", "hinge", "tanh", "difference")
 
+_DEFAULT_HIDDEN = 24
 _PAPER = {
     "islands": 1,
     "population": 75,
@@ -32,6 +33,8 @@ class NarxSettings(FitSettings, LagSettings):
     """Most factors in a term, counting powers. 1 gives a linear model, unless `factors` is given."""
     max_terms: Annotated[int, Field(ge=1, le=MAX_TERMS)] | None = None
     """Most terms in an equation. Default: as many as the rows support, up to 64."""
+    hidden: Annotated[int, Field(ge=0, le=MAX_HIDDEN)] | None = None
+    """Most hidden signals for an output; 0 gives plain NARX. Default: up to 24, where they pay."""
     factors: str | None = None
     """The factors allowed besides powers: none, or some of abs,sign,sqrt,hinge,tanh,difference. Default: all."""
     require: str = ""
@@ -61,6 +64,8 @@ class NarxSettings(FitSettings, LagSettings):
     choice: Literal["parsimonious", "accurate"] = "parsimonious"
     """Take the simplest stable model that simulates as well as the best, or the elite of least one-step error."""
 
+    before_they_existed: ClassVar[dict[str, Any]] = FitSettings.before_they_existed | {"hidden": 0}
+
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         return dict(_PAPER) if given.get("preset") == "paper" else {}
@@ -78,6 +83,28 @@ class NarxSettings(FitSettings, LagSettings):
         if self.factors is None:
             return set(FACTOR_KINDS) if self.degree > 1 else set()
         return _kinds_in(self.factors)
+
+    @property
+    def is_nonlinear(self) -> bool:
+        return self.degree > 1 or bool(self.factor_kinds)
+
+    @property
+    def most_hidden(self) -> int:
+        return _DEFAULT_HIDDEN * self._may_hide if self.hidden is None else self.hidden
+
+    @property
+    def _may_hide(self) -> bool:
+        """Listed terms are those of one equation, and a one-step regression has no place for a hidden signal."""
+        return self.refine and self.choice == "parsimonious" and not (self.require or self.forbid)
+
+    @model_validator(mode="after")
+    def _check_hidden(self) -> Self:
+        if self.hidden and not self._may_hide:
+            raise ValueError(
+                "hidden signals don't go with require, forbid, --no-refine, choice accurate or the paper's preset; "
+                "leave out one or the other"
+            )
+        return self
 
     @field_validator("factors")
     @classmethod

@@ -35,11 +35,11 @@ def shaped_series(name: str, signal: Floats, changes: Floats, kinds: set[str]) -
     found = []
     if "hinge" in kinds:
         for step in range(1, _KNOTS):
-            knot = _rounded(low + (high - low) * step / _KNOTS, deviation)
+            knot = rounded(low + (high - low) * step / _KNOTS, deviation)
             if _is_common(signal < knot) and _is_common(signal > knot):
                 found.append(Series(name, "min" if 2 * step < _KNOTS else "max", origin=knot))
     if "sqrt" in kinds and low > -0.1 * high:
-        found.append(Series(name, "sqrt", origin=0.0 if low < high - low else _rounded(low - deviation, deviation)))
+        found.append(Series(name, "sqrt", origin=0.0 if low < high - low else rounded(low - deviation, deviation)))
     found += _symmetric_series(name, False, centre, [deviation, deviation / 3], kinds)
     if "difference" in kinds and changes.std() > 0:
         found.append(Series(name, difference=True))
@@ -54,15 +54,15 @@ def _is_common(rows: Flags) -> bool:
 
 def _symmetric_series(name: str, difference: bool, origin: float, widths: list[float], kinds: set[str]) -> list[Series]:
     found = [Series(name, "abs", difference, origin), Series(name, "sign", difference, origin)]
-    found += [Series(name, "tanh", difference, origin, _rounded(width, width)) for width in widths]
+    found += [Series(name, "tanh", difference, origin, rounded(width, width)) for width in widths]
     return [series for series in found if series.shape in kinds]
 
 
 def _operating_point(signal: Floats) -> float:
     mean, deviation = float(np.mean(signal)), float(np.std(signal))
-    return _rounded(mean, deviation) if abs(mean) > _NEAR_ZERO * deviation else 0.0
+    return rounded(mean, deviation) if abs(mean) > _NEAR_ZERO * deviation else 0.0
 
 
-def _rounded(value: float, spread: float) -> float:
-    """The value to the digit below the spread's first, so that it reads well in an equation."""
-    return round(float(value), 1 - math.floor(math.log10(spread))) + 0.0 if spread else float(value)
+def rounded(value: float, spread: float, digits: int = 1) -> float:
+    """The value to so many digits below the spread's first, so that it reads well in an equation."""
+    return round(float(value), digits - math.floor(math.log10(spread))) + 0.0 if spread else float(value)

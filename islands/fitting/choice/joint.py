@@ -1,6 +1,7 @@
 """Picks one finalist for each output, so that they simulate well together."""
 
 import math
+import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,11 +12,27 @@ from islands.core.arrays import Floats
 from islands.core.dynamics import Dynamics
 from islands.core.errors import IslandsError
 from islands.core.training import Training
-from islands.fitting.choice.rules import Finalist, charged, merit
+from islands.fitting.choice.rules import Finalist, charged, front_of, merit
 from islands.fitting.choice.stability import StressTest
 
 Team = tuple[Finalist, ...]
 """One finalist for each output."""
+
+
+def team_merit(team: Team, prices: Sequence[float]) -> float:
+    return sum(map(merit, team, prices))
+
+
+def pooled(team: Team) -> Finalist:
+    """As one finalist, with the sum of their complexities and the geometric mean of their held-out errors."""
+    error = statistics.geometric_mean(each.held_out_error for each in team) if team[1:] else team[0].held_out_error
+    return replace(team[0], complexity=sum(each.complexity for each in team), held_out_error=error)
+
+
+def team_front(teams: Sequence[Team], chosen: Team) -> list[Team]:
+    """As `front_of`, for outputs that were searched together."""
+    figures = [pooled(team) for team in teams]
+    return [teams[figures.index(each)] for each in front_of(figures, pooled(chosen))]
 
 
 class JointChoice:
@@ -77,7 +94,7 @@ class JointChoice:
 
     def _score(self, team: Team) -> float:
         joint = self._together(team)
-        return sum(map(merit, joint, self._prices)) if joint else math.inf
+        return team_merit(joint, self._prices) if joint else math.inf
 
     def _errors(self, model: Dynamics[Any]) -> Floats:
         """On the rows that the finalists were judged on."""
@@ -89,4 +106,4 @@ class JointChoice:
             return np.asarray(np.sqrt(np.mean(misses**2, axis=1)))
 
     def _is_coupled(self, finalist: Finalist) -> bool:
-        return not finalist.equation.signals <= {*self._training.inputs, finalist.equation.output}
+        return not finalist.signals <= {*self._training.inputs, finalist.equation.output}

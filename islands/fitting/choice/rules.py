@@ -7,9 +7,10 @@ wherever the search has found its form. Elsewhere the best free-run fit simulate
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from islands.core.compiled import generic_lean
 from islands.core.equation import AnyEquation
 from islands.core.noise import Noise
 
@@ -22,6 +23,10 @@ Stability = Literal["stable", "unstable", "chaotic"]
 PRODUCT_COST, POWER_COST, FURTHER_FACTOR_COST = 0.75, 0.25, 0.75
 DIFFERENCE_COST, SHAPE_COST = 0.25, 1.5
 ORDER_COST = 0.25  # by likelihood, of each lag beyond the second in an output's own past, which adds a mode
+HIDDEN_COST = 1.0  # of a hidden signal, beside its terms
+NARROW_SHARE = 0.625  # of a term's cost, where the grammar leaves no choice of its lags
+LOOP_COST = 1.0  # of a wire back to an earlier equation
+EXACT_REBATE = 0.75  # for a term whose coefficient isn't fitted, such as an integrator's 1
 NOISE_COST = 0.5  # of each coefficient of a noise model, which wasn't picked among many
 
 # The price: how far ln(squared error) must fall to pay for one unit of complexity.
@@ -72,6 +77,35 @@ class Finalist:
     leaves_only_noise: bool = False
     """Whether its criterion's residual is white, and has no trace of the signals."""
     stability: Stability = "stable"
+    hidden: tuple[AnyEquation, ...] = ()
+    """The equations of the hidden signals that it reads."""
+    hidden_ranges: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False)
+    seen_states: dict[str, tuple[tuple[float, ...], ...]] = field(default_factory=dict, compare=False)
+
+    @property
+    def equations(self) -> tuple[AnyEquation, ...]:
+        return (*self.hidden, self.equation)
+
+    @property
+    def signals(self) -> set[str]:
+        """The measured ones that it reads."""
+        return {name for each in self.equations for name in each.signals} - self.hidden_ranges.keys()
+
+    def is_same_model(self, other: "Finalist") -> bool:
+        return (self.equations, self.noise) == (other.equations, other.noise)
+
+
+@generic_lean
+def product_cost(degree: int, distinct: int) -> float:
+    """Of a term with so many plain factors, counting powers, and so many different ones."""
+    if degree < 2:
+        return 1.0
+    return 1.0 + PRODUCT_COST + FURTHER_FACTOR_COST * (distinct - 1) + POWER_COST * (degree - distinct)
+
+
+def factor_cost(is_shaped: bool, is_difference: bool) -> float:
+    """What a factor adds to that."""
+    return SHAPE_COST * is_shaped + DIFFERENCE_COST * is_difference
 
 
 def score(error: float, complexity: float, price: float) -> float:
@@ -146,7 +180,7 @@ def front_of(finalists: Sequence[Finalist], chosen: Finalist) -> list[Finalist]:
     """By rising complexity: the chosen one, and each that is more accurate than all simpler ones."""
     front, least = [], math.inf
     for each in sorted(finalists, key=lambda each: (each.complexity, each.held_out_error)):
-        if each.held_out_error < least or (each.equation, each.noise) == (chosen.equation, chosen.noise):
+        if each.held_out_error < least or each.is_same_model(chosen):
             front.append(each)
         least = min(least, each.held_out_error)
     return front

@@ -49,6 +49,8 @@ class StressTest:
         nudged[self._outputs] += NUDGE * self._extent[:, None]
         if (runs := self._simulate(model, [self._longest, nudged])) is None:
             return "unstable"
+        if model.hidden and not self._forgets_hidden_nudge(model, runs[0]):
+            return "unstable"
         growth = np.abs(runs[1] - runs[0])[:, -(nudged.shape[1] // 3 + 1) :] / self._extent[:, None]
         if (np.sqrt(np.mean(growth**2, axis=1)) <= MOST_GROWTH * NUDGE).all():
             return "stable"
@@ -85,11 +87,18 @@ class StressTest:
             costs += [np.sum((moved - runs[0])[:, self._lag :] ** 2) for moved in runs[1:]]
         return float(np.mean(costs)) * depth / model.largest_lag / LARGER_SPIKE**2
 
-    def _simulate(self, model: Dynamics[Any], runs: list[Floats]) -> list[Floats] | None:
-        """The outputs of each run, or None if one leaves the bounds."""
+    def _forgets_hidden_nudge(self, model: Dynamics[Any], plain: Floats) -> bool:
+        """Nothing says how far it may move the outputs, but they must not go on moving away."""
+        if (nudged := self._simulate(model, [self._longest], NUDGE)) is None:
+            return False
+        early, _, late = np.array_split(np.abs(nudged[0] - plain) / self._extent[:, None], 3, axis=1)
+        return bool(np.sqrt(np.mean(late**2)) <= MOST_GROWTH * max(early.max(), NUDGE))
+
+    def _simulate(self, model: Dynamics[Any], runs: list[Floats], nudge: float = 0.0) -> list[Floats] | None:
+        """The outputs of each run, or None if one leaves the bounds. Hidden signals start `nudge` off their middles."""
         table, edges = model.table(np.hstack(runs)), np.cumsum([0] + [run.shape[1] for run in runs])
         for place in range(len(model.signal_names), len(model.all_signals)):
-            table[place] = model.middles[place]
+            table[place] = model.middles[place] + nudge * model.extents[place]
         spans = np.column_stack([np.minimum(edges[:-1] + self._lag, edges[1:]), edges[1:]])
         if (model.run(table, spans, self._bounds) < edges[1:]).any():
             return None

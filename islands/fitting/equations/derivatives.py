@@ -133,6 +133,13 @@ def differentiate(
         if is_estimated:
             _share_out(tile_sums, shared + 1, sums[block], starts[run])
         runs.work[0] += derivative_work(rows, shared + 1 + samples + options, len(links.offsets), shared + 1 + samples)
+    for place in unknowns.pinned:  # a solve passes over a parameter that has no effect
+        for block in range(len(blocks)):
+            for i in range(width):
+                sums[block, place, i] = sums[block, i, place] = 0.0
+        for run in range(len(starts)):
+            for i in range(samples):
+                starts[run, i, place] = 0.0
     for block in range(len(blocks)):
         for i in range(shared + 1):
             for j in range(shared + 1):

@@ -5,7 +5,7 @@ from islands.core.compiled import compiled, compiled_lean
 from islands.fitting.equations.columns import add_to_column
 from islands.fitting.equations.free_runs import FreeRuns, Unknowns, recompute_series
 from islands.fitting.equations.links import Links
-from islands.fitting.equations.series import series_argument, series_slope
+from islands.fitting.equations.series import fill_slopes, series_argument
 from islands.fitting.equations.structure import Structure, equation_writing, series_by_equation
 
 
@@ -14,8 +14,7 @@ def prepare_series(runs: FreeRuns, structure: Structure, unknowns: Unknowns, abs
     """The slopes of the series that can change, and the values of those that only absent terms read."""
     listed, starts = series_by_equation(structure)
     for series in listed[0 if len(unknowns.knots) + len(unknowns.widths) else starts[1] :]:
-        for k in range(runs.table.shape[1]):
-            runs.slopes[series, k] = series_slope(structure.series[series], runs.table, k)
+        fill_slopes(structure.series[series], runs.table, runs.slopes[series])
     listed, starts = series_by_equation(absent)
     for series in listed[starts[1] :]:
         recompute_series(runs, absent, series)

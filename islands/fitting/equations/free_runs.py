@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
-from islands.core.compiled import compiled, compiled_inline
+from islands.core.compiled import compiled, compiled_inline, compiled_lean
 from islands.core.dynamics import DIVERGED_EXTENTS
 from islands.core.noise import Noise, whiten
 from islands.core.stepping import run_free
 from islands.core.training import Training
 from islands.fitting.cholesky import dot
 from islands.fitting.equations.program import program_of
-from islands.fitting.equations.series import SeriesTable, compute_series, series_value
-from islands.fitting.equations.structure import Structure
+from islands.fitting.equations.series import SeriesTable, compute_series, fill_values
+from islands.fitting.equations.structure import Structure, equation_writing, series_by_equation
 from islands.fitting.work import free_run_work
 
 TILE_ROWS = 128
@@ -51,12 +51,13 @@ class Unknowns(NamedTuple):
     start_samples: Ints  # shape (samples, 2): the table's row, and the lag
     start_guesses: Floats  # shape (runs, samples), for the first so many runs; the others start as measured
     start_weights: Floats  # of each sample's squared distance from its guess
+    pinned: Ints  # the places of shared parameters that stay as they are
 
 
 @compiled
 def coefficients_only() -> Unknowns:
     none = np.empty(0, np.int64)
-    return Unknowns(none, none, np.empty((0, 2), np.int64), np.empty((0, 0)), np.empty(0))
+    return Unknowns(none, none, np.empty((0, 2), np.int64), np.empty((0, 0)), np.empty(0), none)
 
 
 def start_weight(residual: Floats) -> float:
@@ -133,8 +134,22 @@ def needs_filter(runs: FreeRuns) -> bool:
 
 @compiled_inline
 def recompute_series(runs: FreeRuns, structure: Structure, series: int) -> None:
-    for k in range(runs.table.shape[1]):
-        runs.table[structure.first_series + series, k] = series_value(structure.series[series], runs.table, k)
+    fill_values(structure.series[series], runs.table, runs.table[structure.first_series + series])
+
+
+@compiled_lean
+def _recompute_if_given(runs: FreeRuns, structure: Structure, series: int) -> None:
+    """A run computes the others as it goes."""
+    if equation_writing(structure, structure.series[series].signal) < 0:
+        recompute_series(runs, structure, series)
+
+
+@compiled
+def compute_given_series(runs: FreeRuns, structure: Structure) -> None:
+    """For a table that was laid out without this structure's series."""
+    listed, starts = series_by_equation(structure)
+    for series in listed[: starts[1]]:
+        recompute_series(runs, structure, series)
 
 
 @compiled
@@ -148,15 +163,15 @@ def free_run_error(
     table, place = runs.table, structure.first_term[-1]
     for series in unknowns.knots:
         structure.series[series].origin = parameters[place]
-        recompute_series(runs, structure, series)
+        _recompute_if_given(runs, structure, series)
         place += 1
     for series in unknowns.widths:
         if not parameters[place] > 0:
             return np.inf
         structure.series[series].gain = 1 / parameters[place]
-        recompute_series(runs, structure, series)
+        _recompute_if_given(runs, structure, series)
         place += 1
-    program, error = program_of(structure, parameters, True), 0.0
+    program, error = program_of(structure, parameters, True, runs.bounds[:0]), 0.0
     white, is_filtered = np.empty(table.shape[1]), needs_filter(runs)
     for run in range(len(runs.runs)):
         start, stop, squares = runs.runs[run, 0], runs.runs[run, 1], 0.0

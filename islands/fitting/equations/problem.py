@@ -13,6 +13,8 @@ from islands.fitting.held_out import held_out_error, summed
 from islands.fitting.marquardt import Stopping, levenberg_marquardt
 from islands.fitting.work import solving_work
 
+_KEPT = 0.05  # of a held-out block's weight, beside fitted knots: a bend that it alone shows leaves the rest no slope
+
 
 class FreeRunProblem(NamedTuple):
     """A least-squares problem in the form that `levenberg_marquardt` takes."""
@@ -72,7 +74,12 @@ def fit_free_runs(
     """
     problem = problem_of(runs, structure, unknowns)
     parameters, error = levenberg_marquardt(problem, start, held, stopping)
-    held_out = held_out_error(problem.blocks) if error < np.inf else np.inf
+    # One block may be all that places a knot, and a linearisation would then send it anywhere. So none is refitted.
+    for block in problem.blocks:
+        for shape in range(structure.first_term[-1], len(block) - 1):
+            for i in range(len(block)):
+                block[shape, i] = block[i, shape] = 0.0
+    held_out = held_out_error(problem.blocks, _KEPT * (len(unknowns.knots) > 0)) if error < np.inf else np.inf
     if not np.isfinite(held_out):
         return parameters, np.inf, np.inf
     # The blocks lack the start values' distances from their guesses.

@@ -25,6 +25,7 @@ class Program(NamedTuple):
     weights: Floats  # the coefficients, in the signals' units
     factors: Places  # shape (terms, degree, 2): the table's row, and the lag
     groups: Places  # shape (equations, degrees): the first term of each
+    limits: Floats  # the (low, high) within which each equation's signal is held, or no rows
 
     def step(self, table: Floats, k: int) -> None:
         weights, factors, groups, now = self.weights, self.factors, self.groups, np.uint64(k)
@@ -47,7 +48,10 @@ class Program(NamedTuple):
                         for i in range(degree):
                             product *= _factor(factors, t, i, table, now)
                         higher += product
-            table[np.uint64(self.targets[e]), now] = linear + quadratic + higher
+            value = linear + quadratic + higher
+            if len(self.limits) and (value < self.limits[e, 0] or value > self.limits[e, 1]):
+                value = min(max(value, self.limits[e, 0]), self.limits[e, 1])
+            table[np.uint64(self.targets[e]), now] = value
             _compute_series(self, table, k, self.live_starts[e + 1], self.live_starts[e + 2])
 
     def refresh(self, table: Floats, k: int) -> None:
@@ -67,7 +71,7 @@ def _compute_series(program: Program, table: Floats, k: int, first: int, stop: i
 
 
 @compiled
-def program_of(structure: Structure, coefficients: Floats, given_are_known: bool) -> Program:
+def program_of(structure: Structure, coefficients: Floats, given_are_known: bool, limits: Floats) -> Program:
     """With `given_are_known`, the table already holds the series of the signals that no equation writes."""
     equations, count = len(structure.targets), structure.first_term[-1]
     weights = np.empty(count + equations)
@@ -90,4 +94,6 @@ def program_of(structure: Structure, coefficients: Floats, given_are_known: bool
     live, starts = series_by_equation(structure)
     if given_are_known:
         starts[0] = starts[1]
-    return Program(structure.series, structure.first_series, live, starts, structure.targets, weights, factors, groups)
+    return Program(
+        structure.series, structure.first_series, live, starts, structure.targets, weights, factors, groups, limits
+    )

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from islands.core.arrays import Floats
-from islands.core.compiled import compiled, compiled_inline
+from islands.core.compiled import compiled, compiled_inline, compiled_lean
 
 Shape = Literal["plain", "abs", "sign", "sqrt", "max", "min", "tanh"]
 SeriesTable = NDArray[Any]
@@ -17,6 +17,15 @@ _PLAIN, _ABS, _SIGN, _SQRT, _MAX, _MIN, _TANH = range(len(get_args(Shape)))
 _ROW = np.dtype(
     [("signal", "i8"), ("shape", "i8"), ("difference", "i8"), ("origin", "f8"), ("gain", "f8"), ("scale", "f8")]
 )
+
+
+class _Row(NamedTuple):
+    signal: int
+    shape: int
+    difference: int
+    origin: float
+    gain: float
+    scale: float
 
 
 def tabulate(series: Iterable[tuple[int, Shape, bool, float, float]]) -> SeriesTable:
@@ -83,11 +92,30 @@ def series_slope(row: Any, signals: Floats, k: int) -> float:
     return float(slope * row.gain * row.scale)
 
 
+@compiled_inline
+def _in_registers(row: Any) -> _Row:
+    """No store can change this copy, so the compiler takes the choice of a shape out of a loop, and vectorises it."""
+    return _Row(row.signal, row.shape, row.difference, row.origin, row.gain, row.scale)
+
+
+@compiled_lean
+def fill_values(row: Any, signals: Floats, values: Floats) -> None:
+    own = _in_registers(row)
+    for k in range(len(values)):
+        values[k] = series_value(own, signals, k)
+
+
+@compiled_lean
+def fill_slopes(row: Any, signals: Floats, slopes: Floats) -> None:
+    own = _in_registers(row)
+    for k in range(len(slopes)):
+        slopes[k] = series_slope(own, signals, k)
+
+
 @compiled
 def compute_series(table: SeriesTable, signals: Floats) -> Floats:
     """Shape (series, rows), from signals of shape (signals, rows)."""
     values = np.empty((len(table), signals.shape[1]))
     for s in range(len(table)):
-        for k in range(signals.shape[1]):
-            values[s, k] = series_value(table[s], signals, k)
+        fill_values(table[s], signals, values[s])
     return values

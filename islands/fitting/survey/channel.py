@@ -111,5 +111,5 @@ def _whitened(channel: Channel, parameters: Floats) -> Floats:
 def fit_channel(channel: Channel, start: Floats) -> tuple[Floats, float]:
     """The parameters, and the sum of squares of the whitened residual."""
     return levenberg_marquardt(
-        channel, start, np.zeros(PARAMETERS), Stopping(40, 0.0, np.inf, 0.1 / len(channel.source), 1e-3)
+        channel, start, np.zeros(PARAMETERS), Stopping(40, 0.0, np.inf, 0.1 / len(channel.source), 1e-3, 7)
     )

@@ -12,7 +12,7 @@ from islands.core.arrays import Floats
 from islands.core.noise import Noise
 from islands.core.training import Training
 from islands.fitting.choice.rules import ROUNDING_ERROR
-from islands.fitting.cholesky import factorise, solve
+from islands.fitting.cholesky import dot, factorise, solve
 from islands.fitting.noise import fit_noise
 from islands.fitting.survey.channel import GAIN, Channel, delay_of, feedback_of, fit_channel, lag_response, response
 from islands.fitting.survey.regression import lagged, regress, squares
@@ -24,6 +24,7 @@ _LONGEST_SHARE = 0.7  # of the longest span, which a dead time may take up
 _CHANNEL_COST = 3  # in parameters: a gain, a dead time and a lag
 _LONG_COST = 15  # in chi-squared: a long delay costs the fit as many rows, and real noise has heavy tails
 _RIVAL_LAGS, _NEARLY = 8, 0.2
+_ALIKE = 0.5  # a correlation
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,28 @@ def sketch(training: Training, output: str, longest: dict[str, int], short: dict
     if delays:
         later = replace(training, lag=max(delays.values()))
         found = _draft(later, output, short | {name: min(2 * d, longest[name]) for name, d in delays.items()}, short)
-    proven = {name for name, lags in found.lags.items() if found.lack < lags[0].lead < math.inf}
+    proven = {
+        name
+        for name, (lag, *_) in found.lags.items()
+        if found.lack < lag.lead < math.inf and not _repeats(training, name, round(lag.delay), short[name])
+    }
     if unproven := delays.keys() - proven:
         return sketch(training, output, longest | {name: short[name] for name in unproven}, short)
     return replace(found, lags={name: [g for g in lags if g.lead > found.lack] for name, lags in found.lags.items()})
+
+
+def _repeats(training: Training, name: str, delay: int, short: int) -> bool:
+    """Whether an input's changes recur in some record after about this delay, which then mirrors a short one."""
+
+    def likeness(changes: Floats, lag: int) -> float:
+        newer, older = changes[lag:], changes[:-lag]
+        return dot(newer, older) / (math.sqrt(dot(newer, newer) * dot(older, older)) or 1.0)
+
+    return any(
+        max(likeness(changes, lag) for lag in range(max(delay - short, 1), delay + 2)) > _ALIKE
+        and min(likeness(changes, max(delay * part // 8, 1)) for part in range(1, 8)) < _ALIKE / 2
+        for changes in (np.diff(record.signals[name]) for record in training.records)
+    )
 
 
 def _draft(training: Training, output: str, longest: dict[str, int], short: dict[str, int]) -> Sketch:

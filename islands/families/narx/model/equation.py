@@ -10,8 +10,10 @@ from islands.core.equation import AnyEquation
 from islands.core.expressions import Expression, Number, Operation, Sample, Summand, call, total
 from islands.core.limits import MAX_DEGREE
 from islands.core.notation import TEXT
+from islands.families.narx.model.wiring import role_of
 from islands.fitting.equations.series import Shape
 
+_STRAIGHT = ("plain", "abs", "max", "min")
 _SHAPES: dict[Shape, Callable[[Expression], Expression]] = {
     "plain": lambda x: x,
     "abs": partial(call, "abs"),
@@ -82,6 +84,17 @@ class Term:
     def degree(self) -> int:
         return sum(factor.power for factor in self.factors)
 
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether it is one sample of one signal."""
+        if len(self.factors) != 1:
+            return False
+        return (
+            self.factors[0].power == 1
+            and self.factors[0].series.shape == "plain"
+            and not self.factors[0].series.difference
+        )
+
     @property
     def expression(self) -> Expression:
         coefficient = Number(self.coefficient)
@@ -96,7 +109,7 @@ class Equation(AnyEquation):
     terms: tuple[Term, ...]
     hidden: bool = False
 
-    @property
+    @cached_property
     def factors(self) -> list[Factor]:
         return [factor for term in self.terms for factor in term.factors]
 
@@ -108,6 +121,17 @@ class Equation(AnyEquation):
     def reads(self) -> frozenset[Sample]:
         """Without the expression, which would slow a search that tests thousands of equations."""
         return frozenset(Sample(f.series.signal, lag) for f in self.factors for lag in (f.lag, f.reach))
+
+    @cached_property
+    def role(self) -> str:
+        return role_of(self)
+
+    @property
+    def knots(self) -> list[float]:
+        is_polygon = all(t.degree <= 1 for t in self.terms) and all(f.series.shape in _STRAIGHT for f in self.factors)
+        if not is_polygon or len(self.reads) != 1 or self.output in self.signals:
+            return []
+        return sorted({factor.series.origin for factor in self.factors if factor.series.shape != "plain"})
 
     def flaw(self) -> str | None:
         if any(term.degree > MAX_DEGREE for term in self.terms):

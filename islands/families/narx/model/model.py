@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
+import numpy as np
+
 from islands.core.records import Record
 from islands.families.model import Model
 from islands.families.narx.model.assembly import assemble, series_of
 from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.limits import limits_for
+from islands.families.narx.model.wiring import wiring_of
 from islands.fitting.equations.program import Program, program_of
 
 
@@ -25,11 +28,22 @@ class NarxModel(Model[Equation]):
     method: ClassVar[str] = "narx"
 
     def program(self) -> Program:
-        return program_of(*assemble(self.equations, self.all_signals), False)
+        limits = np.array([self.limits.get(each.output, (-np.inf, np.inf)) for each in self.equations], np.float64)
+        held = limits if self.limits.keys() & self.hidden else limits[:0]
+        return program_of(*assemble(self.equations, self.all_signals), False, held)
 
     @cached_property
     def scratch_rows(self) -> int:
         return len(series_of(self.equations))
+
+    @property
+    def wiring(self) -> str:
+        """Its equations' roles from the inputs to the outputs, such as 'filter, static curve, filter'."""
+        return wiring_of(self.equations)
+
+    def remarks(self, rounded: bool = True) -> list[str]:
+        wiring = [f"Wiring: {self.wiring}"] if self.hidden else []
+        return wiring + super().remarks(rounded)
 
     def refit(self, records: Sequence[Record]) -> Self:
         """The same terms, with coefficients, knots and widths fitted to the free run from their present values.

@@ -11,8 +11,8 @@ from islands.core.errors import DivergenceError
 from islands.core.records import Record
 from islands.core.training import Training
 from islands.families.model import Model
-from islands.families.narx.model.assembly import assemble, series_of
-from islands.families.narx.model.equation import Equation, Series, Term
+from islands.families.narx.model.equation import Equation
+from islands.families.narx.model.parameters import Parameters
 from islands.fitting.equations.free_runs import ESTIMATED_RUNS, Unknowns, free_run_error, lay_out_runs, start_weight
 from islands.fitting.equations.problem import fit_free_runs
 from islands.fitting.marquardt import Stopping
@@ -25,17 +25,11 @@ _ROWS_PER_PARAMETER = 2
 
 
 class Refit(Generic[Equations]):
-    """Its parameters are the coefficients, the knots, the widths of the tanh shapes, and the start values.
-
-    The origin of a plain series and the width of any other shape only repeat a coefficient. A sign has no slope.
-    """
+    """It fits their `Parameters`, and the start values."""
 
     def __init__(self, model: Equations, records: Sequence[Record]) -> None:
-        self._model, self._series = model, series_of(model.equations)
-        self.structure, coefficients = assemble(model.equations, model.all_signals)
-        knots = [n for n, series in enumerate(self._series) if series.shape not in ("plain", "sign")]
-        widths = [n for n, series in enumerate(self._series) if series.shape == "tanh"]
-        shared = [*coefficients, *(self._series[n].origin for n in knots), *(self._series[n].width for n in widths)]
+        self._model, parameters = model, Parameters(model.equations, model.all_signals)
+        self.structure, self.equations, shared = parameters.structure, parameters.equations, parameters.values
         self._given = Training.from_records(records, model.inputs, model.outputs)
         training = self._given.with_history(model.largest_lag, _ROWS_PER_PARAMETER * len(shared))
         training = training.cut(sorted(training.spans.tolist(), key=lambda span: span[0] - span[1]), training.lag)
@@ -49,11 +43,12 @@ class Refit(Generic[Equations]):
         signals, lags = model.places([sample for sample in model.states if sample.signal not in model.inputs])
         guesses = self.runs.table[signals, self.runs.runs[:ESTIMATED_RUNS, :1] - lags]
         self.unknowns = Unknowns(
-            knots=np.array(knots, np.int64),
-            widths=np.array(widths, np.int64),
+            knots=parameters.knots,
+            widths=parameters.widths,
             start_samples=np.column_stack([signals, lags]),
             start_guesses=np.ascontiguousarray(guesses),
             start_weights=np.zeros(len(signals)),
+            pinned=np.empty(0, np.int64),
         )
         self.start = np.append(shared, guesses)
         self._weigh_starts(np.zeros((len(model.outputs), 1)))
@@ -73,19 +68,15 @@ class Refit(Generic[Equations]):
         ranges = self._given.ranges | {name: (float(signal.min()), float(signal.max())) for name, signal in hidden}
         equations, sample_time = self.equations(parameters), model.sample_time or self._given.sample_time
         return replace(
-            model, equations=equations, ranges=ranges, sample_time=sample_time, noise={}, fitted_by_likelihood=()
+            model,
+            equations=equations,
+            ranges=ranges,
+            sample_time=sample_time,
+            noise={},
+            fitted_by_likelihood=(),
+            seen_states={},
+            errors={},
         )
-
-    def equations(self, parameters: Floats) -> tuple[Equation, ...]:
-        values = iter(parameters.tolist())
-        equations = [each.with_coefficients([next(values) for _ in each.terms]) for each in self._model.equations]
-        moved = list(self._series)
-        for number in self.unknowns.knots:
-            moved[number] = replace(moved[number], origin=next(values))
-        for number in self.unknowns.widths:
-            moved[number] = replace(moved[number], width=next(values))
-        replacements = dict(zip(self._series, moved, strict=True))
-        return tuple(replace(e, terms=tuple(_with_series(t, replacements) for t in e.terms)) for e in equations)
 
     def _descend(self, start: Floats) -> tuple[Floats, float]:
         return fit_free_runs(self.runs, self.structure, self.unknowns, start, np.zeros(len(start)), _STOPPING)[:2]
@@ -102,7 +93,3 @@ class Refit(Generic[Equations]):
         weights = np.zeros(len(self._model.all_signals))
         weights[self._model.output_rows] = np.array([start_weight(each) for each in residuals]) / self.runs.sizes**2
         self.unknowns.start_weights[:] = weights[self.unknowns.start_samples[:, 0]]
-
-
-def _with_series(term: Term, replacements: dict[Series, Series]) -> Term:
-    return Term(term.coefficient, tuple(replace(factor, series=replacements[factor.series]) for factor in term.factors))

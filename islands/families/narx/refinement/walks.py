@@ -120,7 +120,7 @@ class Refiner:
         for add in np.argsort(best, kind="stable")[: 3 * _MOVES_TRIED]:
             if tried == _MOVES_TRIED or not math.isfinite(best[add]):
                 break
-            moved, expected = make_move(terms, coefficients, forecast, add, drops[add])
+            moved, expected = make_move(terms, coefficients, absent, forecast, add, drops[add])
             if not refined.note_try(at.frame, moved):
                 continue
             tried += 1

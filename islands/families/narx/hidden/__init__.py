@@ -1,0 +1,1 @@
+"""The search for hidden signals: filters, static curves, integrators, backlash and hysteresis."""

@@ -1,0 +1,181 @@
+"""From an archive's networks to finalists: fitted to the whole training data, and run as a user would run them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from islands.core.arrays import Floats
+from islands.core.noise import Noise
+from islands.core.training import Training
+from islands.families.narx.hidden.algebra import is_integrator
+from islands.families.narx.hidden.elites import LINEAR
+from islands.families.narx.hidden.fitter import NetworkFitter
+from islands.families.narx.hidden.in_use import excesses_in_use, ranges_of, seen_states_of
+from islands.families.narx.hidden.network import Network, Wired
+from islands.families.narx.hidden.readable import readable
+from islands.families.narx.hidden.space import HiddenSpace
+from islands.families.narx.hidden.walks import Wirer
+from islands.fitting.choice import rules
+from islands.fitting.choice.adequacy import is_only_noise
+from islands.fitting.choice.joint import Team
+from islands.fitting.choice.rules import Criterion, Finalist
+from islands.fitting.correlation import correlation_length
+from islands.fitting.noise import fit_noise
+
+_ITERATIONS, _START_ITERATIONS = 40, 4
+_PRICE_FACTORS = (1, 1 / 3, 3, 10, 40)
+_CONTENDERS, _WITH_NOISE = 5, 2
+_NOISE_ROUNDS = 3
+_PLACING_ROWS = 200
+_TRIAL_RUNS = 6
+
+
+class WiredShortlist:
+    def __init__(self, space: HiddenSpace, training: Training, criterion: Criterion, allowance: float) -> None:
+        """Where the search saw only a part of the rows, the `allowance` of work goes into a walk on all of them."""
+        self._space, self._criterion, self._allowance = space, criterion, allowance
+        judged = training.sample(rules.JUDGED_ROWS, space.outputs[0])
+        self._fitter = NetworkFitter(space, space.standard(judged), criterion)
+        self._wirer, self._is_sample = Wirer(self._fitter), self._fitter.training.rows == space.sample.rows
+
+    def teams(self, archive: Sequence[Wired]) -> list[Team]:
+        """Each has a finalist for each output. Those that leave only noise come a second time, fitted with it."""
+        if not archive:
+            return []
+        price = self._price_among(archive, NetworkFitter(self._space, self._space.sample, self._criterion))
+        best = [min(archive, key=lambda each: each.score(price * factor)) for factor in _PRICE_FACTORS]
+        ranked = sorted(archive, key=lambda each: each.score(price))
+        contenders = list(dict.fromkeys(best[:1] + ranked[:3] + best[1:]))[: _CONTENDERS + self._is_sample * 2]
+        if not (polished := list(filter(None, map(self._polished, contenders)))):
+            return []
+        price = self._price_among(polished, self._fitter)
+        polished.sort(key=lambda each: each.score(price))
+        if not self._is_sample:
+            polished = list(dict.fromkeys([self._walked(polished[0], price), *polished]))
+        teams = [self._team(each) for each in polished] if self._criterion == "free run" else []
+        leaders = polished[:_WITH_NOISE] if teams else polished
+        if len(self._space.outputs) == 1:
+            teams += [self._team_with_noise(each) for each in leaders if each.wiring != LINEAR]
+        return list(filter(None, teams))
+
+    def _price_among(self, networks: Sequence[Wired], fitter: NetworkFitter) -> float:
+        return self._wirer.price_after(fitter.correlation(min(networks, key=lambda each: each.held_out_error)))
+
+    def _polished(self, wired: Wired) -> Wired | None:
+        if not (network := wired.network if self._is_sample else self._placed(wired)):
+            return None
+        fitted = self._wirer.fit(network, wired.error, _ITERATIONS)
+        return fitted if fitted and self._wirer.is_sound(fitted.network) else self._fitter.fit(network, wired.error, 0)
+
+    def _placed(self, wired: Wired) -> Network | None:
+        """With start values for other runs. Nothing hints at an integrator's, so each of its levels is tried."""
+        fitter, network = self._fitter, wired.network
+        network = replace(network, traces=tuple(replace(trace, starts=None) for trace in network.traces))
+        firsts = fitter.training.spans[:, 0] + fitter.training.lag
+        for name in (each.output for each in network.equations if each.hidden and is_integrator(each)):
+            levels, squares = network.trace(name).levels, []
+            for level in levels:
+                misses = fitter.residual(_started(network, name, np.full(len(firsts), level), self._space.depth))
+                squares.append([np.sum(misses[:, first : first + _PLACING_ROWS] ** 2) for first in firsts])
+            network = _started(
+                network, name, levels[np.nan_to_num(squares, nan=np.inf).argmin(axis=0)], self._space.depth
+            )
+        fitted = fitter.fit(network, wired.error, _START_ITERATIONS, only_starts=True)
+        return fitted.network if fitted else None
+
+    def _walked(self, at: Wired, price: float) -> Wired:
+        """More rows support more terms."""
+        random, work, setbacks = np.random.default_rng(0), self._fitter.work, 0
+        stop = work[0] + self._allowance
+        while work[0] < stop and setbacks < 3:
+            moved = (
+                each for each in self._wirer.improvements(at, price, random) if each.score(price) < at.score(price)
+            )
+            better = next((each for each in moved if self._wirer.is_sound(each.network)), None)
+            at, setbacks = (better, 0) if better else (at, setbacks + 1)
+        return at
+
+    def _team_with_noise(self, wired: Wired) -> Team | None:
+        """The plant and its noise in turn. Beside a free-run fit, only if nothing but noise is left."""
+        fitter, first = self._fitter, self._fitter.noise.copy()
+        try:
+            for _ in range(_NOISE_ROUNDS):
+                residual = fitter.residual(wired.network)
+                fitter.noise[:] = noise = self._noise_of(residual[0])[0]
+                if self._criterion == "free run" and not self._is_only_noise(fitter.whitened(residual)[0]):
+                    return None
+                if not (fitted := self._wirer.fit(wired.network, wired.error, _ITERATIONS)):
+                    return None
+                wired = fitted
+                if not any(noise):
+                    break
+            if not (self._wirer.is_sound(wired.network) and (team := self._team(wired, noise))):
+                return None
+            white = fitter.whitened(fitter.residual(wired.network))[0]
+            finalist = replace(
+                team[0],
+                complexity=team[0].complexity + rules.NOISE_COST * sum(map(bool, noise)),
+                criterion="whitened",
+                correlation_length=fitter.correlation(wired),
+                leaves_only_noise=self._is_only_noise(white),
+            )
+            return (finalist,)
+        finally:
+            fitter.noise[:] = first
+
+    def _is_only_noise(self, white: Floats) -> bool:
+        return is_only_noise(white[self._fitter.training.fitted], self._fitter.least_error / self._fitter.unit)
+
+    def _noise_of(self, residual: Floats) -> tuple[Noise, float]:
+        """With the RMS of the whitened residual. Rounding is white."""
+        training, least = self._fitter.training, self._fitter.least_error / self._fitter.unit
+        if np.abs(residual).max() <= 10 * least:
+            return Noise(), least
+        spans = training.spans + np.array([training.lag, 0])
+        noise, squares = fit_noise(residual, training.fitted.astype(np.float64), spans)
+        return noise, max(math.sqrt(squares / training.fitted.sum()), least)
+
+    def _team(self, wired: Wired, known_noise: Noise | None = None) -> Team | None:
+        """None if it diverges in use."""
+        fitter, network = self._fitter, readable(self._fitter.with_seen_states(wired.network), self._space)
+        hidden = tuple(each for each in network.equations if each.hidden)
+        ranges = {name: levels for name, levels in ranges_of(network).items() if name in network.hidden}
+        seen = seen_states_of(network) if hidden else {}
+        residuals, least, team = fitter.residual(wired.network), fitter.least_error / fitter.unit, []
+        for name, residual, white in zip(self._space.outputs, residuals, fitter.whitened(residuals), strict=True):
+            size, (noise, predicted) = self._space.units[name][1], self._noise_of(residual)
+            error, own = (max(math.sqrt(np.mean(e[fitter.training.fitted] ** 2)), least) for e in (residual, white))
+            length = correlation_length(residual, least)
+            finalist = Finalist(
+                equation=network.equation(name),
+                complexity=network.cost(rules.NARROW_SHARE if hidden and known_noise is None else 1.0) / len(residuals),
+                held_out_error=size * own * wired.held_out_error / wired.error,
+                free_run_error=size * error,
+                prediction_error=size * predicted,
+                noise=noise if known_noise is None else known_noise,
+                correlation_length=length,
+                free_run_length=length,
+                hidden=hidden,
+                hidden_ranges=ranges,
+                seen_states=seen,
+            )
+            team.append(finalist)
+        if not hidden:
+            return tuple(team)
+        sizes = np.array([self._space.units[name][1] for name in self._space.outputs])
+        if not np.isfinite(excesses := sizes**2 * excesses_in_use(fitter, wired.network, _TRIAL_RUNS)).all():
+            return None
+        return tuple(
+            replace(each, held_out_error=each.held_out_error * math.sqrt(1 + excess / each.free_run_error**2))
+            for each, excess in zip(team, excesses.tolist(), strict=True)
+        )
+
+
+def _started(network: Network, signal: str, values: Floats, depth: int) -> Network:
+    """`values` has one for each run."""
+    starts = np.repeat(values[:, None], depth, axis=1)
+    return replace(
+        network, traces=tuple(replace(t, starts=starts) if t.signal == signal else t for t in network.traces)
+    )

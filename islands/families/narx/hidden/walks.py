@@ -1,0 +1,205 @@
+"""Improves an island's elites with hidden signals, within a budget of work."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from islands.families.narx.hidden import starts
+from islands.families.narx.hidden.algebra import MOST_DIRECT_ORDER
+from islands.families.narx.hidden.elites import LINEAR, WiredElites, WiredWalk
+from islands.families.narx.hidden.fitter import NetworkFitter
+from islands.families.narx.hidden.in_use import excesses_in_use, ranges_of
+from islands.families.narx.hidden.network import Network, Wired, cost_of
+from islands.families.narx.hidden.proposals import Placed, breaks_run, proposed_terms
+from islands.families.narx.hidden.rewiring import Rewiring
+from islands.families.narx.hidden.tidying import tidied
+from islands.families.narx.model.equation import Term
+from islands.families.narx.model.model import NarxModel
+from islands.fitting.choice.rules import NARROW_SHARE, free_run_price
+from islands.fitting.choice.stability import StressTest
+from islands.fitting.equations.forecast import expected_after
+from islands.fitting.work import WALK_STEP_WORK, stress_test_work
+
+ITERATIONS, _FIRST_ITERATIONS = 12, 25
+_FIRST_STARTS = 6
+_PRICE_RANGE = 8
+_FROM_LINEAR, _STRAIGHTENED = 0.35, 0.25
+_MOVES_TRIED = 3
+_KEPT_STEPS, _TRIAL_RUNS = 6, 3
+_HOPE = 15  # a walk ends if so many steps at its pace wouldn't catch up with the best
+_NEXT_WIRING = 0.35  # the chance to pass over a wiring for the next best
+
+
+class Wirer:
+    """Works on the elites of any island of one criterion."""
+
+    def __init__(self, fitter: NetworkFitter) -> None:
+        self._fitter, self._space = fitter, fitter.space
+        self._stress = StressTest(self._space.sample, self._space.outputs)
+
+    def begin(self) -> WiredElites:
+        return WiredElites(price=self.price_after(math.inf))
+
+    def work(self, elites: WiredElites, allowance: float, random: np.random.Generator) -> None:
+        spent = self._fitter.work
+        spent[0], elites.credit = 0.0, elites.credit + allowance
+        while elites.credit > spent[0]:
+            spent[0] += WALK_STEP_WORK
+            if elites.walk:
+                self._step(elites, elites.walk, random)
+            else:
+                self._set_out(elites, random)
+        elites.credit -= spent[0]
+
+    def admit(self, elites: WiredElites, wired: Wired) -> None:
+        elites.elites = elites.with_elite(wired)
+        if wired is min(elites.elites, key=lambda each: each.held_out_error):
+            # The most accurate one's residual is the nearest to the plant's own noise.
+            elites.price = self.price_after(self._fitter.correlation(wired))
+            elites.elites.sort(key=lambda each: each.score(elites.price))
+
+    def price_after(self, correlation_length: float) -> float:
+        """For the pooled error of several outputs, each of which would pay it alone."""
+        return free_run_price(self._space.white_price, correlation_length) / len(self._space.outputs)
+
+    def is_sound(self, network: Network) -> bool:
+        self._fitter.work[0] += stress_test_work(self._stress.rows, network.term_count)
+        return self._stress.passes(NarxModel(self._space.inputs, network.equations, ranges_of(network)))
+
+    def fit(self, network: Network, level: float, iterations: int, hopeless: float = math.inf) -> Wired | None:
+        """Until there is nothing to tidy."""
+        while self._space.allows(network):
+            fitted = self._fitter.fit(network, level, iterations, hopeless)
+            if not fitted or (network := tidied(fitted.network, self._space.allows)) is fitted.network:
+                return fitted
+            level = fitted.error
+        return None
+
+    def improvements(
+        self, at: Wired, price: float, random: np.random.Generator, stays_linear: bool = False
+    ) -> Iterator[Wired]:
+        """Fits of the few moves on single terms that one linearisation ranks best."""
+        network, absent = at.network, proposed_terms(at.network, self._space, random, stays_linear)
+        present, options = ([(e.output, t) for e in group for t in e.terms] for group in (network.equations, absent))
+        charges = price * NARROW_SHARE * np.array([cost_of(term) for _, term in present + options])
+        layout, forecast = self._fitter.forecast(network, absent, charges)
+        scores = np.nan_to_num(forecast.scores, nan=np.inf, posinf=np.inf)
+        scores[:, layout.unknowns.pinned] = np.inf
+        scores[:, :-1][breaks_run(present, options)] = np.inf
+        bar = math.log(self._fitter.squares_at(at.error)) + price
+        drops, best = scores.argmin(axis=1), scores.min(axis=1)
+        for add in np.argsort(best, kind="stable")[:_MOVES_TRIED].tolist():
+            if not best[add] < bar:
+                return
+            drop, added = int(drops[add]), options[add : add + 1]
+            expected = expected_after(layout.values, forecast, add, drop)
+            hopeless = at.error * math.exp(2 * price)
+            fitted = None
+            if (
+                np.isfinite(expected).all()
+                and (expected[:-1][len(expected) - 1 - len(layout.parameters.widths) :] > 0).all()
+            ):
+                moved = replace(network, equations=layout.parameters.equations(expected))
+                fitted = self.fit(_edited(moved, drop, added, float(expected[-1])), at.error, ITERATIONS, hopeless)
+            if added and drop == len(present) and (not fitted or fitted.error > at.error):
+                fitted = self.fit(_edited(network, drop, added, 0.0), at.error, ITERATIONS, hopeless)
+            if fitted:
+                yield fitted
+
+    def _step(self, elites: WiredElites, walk: WiredWalk, random: np.random.Generator) -> None:
+        for fitted in self.improvements(walk.at, walk.price, random, walk.stays_linear):
+            score = fitted.training_score(walk.price)
+            if (gain := walk.at.training_score(walk.price) - score) > 0:
+                is_first, walk.path = len(walk.path) == 1, (*walk.path[1 - _KEPT_STEPS :], fitted)
+                walk.pace = max(gain, walk.pace / 2)
+                best = min((each.training_score(walk.price) for each in elites.elites), default=math.inf)
+                if score - best < _HOPE * walk.pace or is_first or walk.stays_linear:
+                    return
+                break
+        elites.walk = None
+        self._offer(elites, [each for each in walk.path if each.training_score(walk.price) < walk.bar])
+
+    def _offer(self, elites: WiredElites, path: list[Wired]) -> None:
+        """Only would-be elites take the tests. One walk's models are so alike that one run in use serves them all."""
+        excess = None
+        for wired in sorted(path, key=lambda each: each.score(elites.price)):
+            wired = self._charged(wired, excess or 0.0)
+            if wired not in elites.with_elite(wired) or not self.is_sound(wired.network):
+                continue
+            if excess is None and wired.network.hidden:
+                excess = float(excesses_in_use(self._fitter, wired.network, _TRIAL_RUNS).mean())
+                wired = self._charged(wired, excess)
+            if math.isfinite(wired.held_out_error):
+                self.admit(elites, wired)
+
+    def _charged(self, wired: Wired, excess: float) -> Wired:
+        if not (excess and wired.network.hidden) or self._fitter.criterion != "free run":
+            return wired
+        return replace(wired, held_out_error=math.hypot(wired.held_out_error, self._fitter.unit * math.sqrt(excess)))
+
+    def _set_out(self, elites: WiredElites, random: np.random.Generator) -> None:
+        """Begin a walk from a linear model, from an elite as it is, or from an elite rewired."""
+        # Walks at different prices work on different parts of the front.
+        least = max(self._space.sample_price, elites.price / _PRICE_RANGE)
+        price = least * math.exp(random.uniform(0, math.log(1.5 * _PRICE_RANGE)))
+        kind, rewiring, niches = random.uniform(), Rewiring(self._fitter, random), elites.by_wiring(price)
+        elites.starts, bar, stays_linear = elites.starts + 1, math.inf, False
+        if elites.starts <= _FIRST_STARTS or not niches or kind < 0.1:
+            start, stays_linear = self._fresh(rewiring, random), random.uniform() < 0.7
+        elif kind < 0.2:
+            parent = self._draw(list(niches.values()), random)
+            start = self.fit(parent.network, parent.error, ITERATIONS)
+        else:
+            move, variants = rewiring.draw()
+            if move not in rewiring.adjustments and LINEAR in niches and random.uniform() < _FROM_LINEAR:
+                parent = niches[LINEAR][(random.geometric(0.25) - 1) % len(niches[LINEAR])]
+            else:
+                parent = self._draw(list(niches.values()), random)
+            network = parent.network
+            if move not in rewiring.adjustments and random.uniform() < _STRAIGHTENED:
+                straight = self._best_of(partial(rewiring.straighten, network), 1, parent.error)
+                network = straight.network if straight else network
+            start = self._best_of(partial(move, network), variants, parent.error)
+            if start and len(start.network.hidden) > len(parent.network.hidden):
+                bar = parent.training_score(price)
+        if start:
+            elites.walk = WiredWalk((start,), price, 0.0, bar, stays_linear and start.wiring == LINEAR)
+
+    def _fresh(self, rewiring: Rewiring, random: np.random.Generator) -> Wired | None:
+        space, kind, level = self._space, random.uniform(), self._fitter.unit / 2
+        is_single = len(space.outputs) == 1
+        if kind < 0.2 and is_single and space.settings.is_nonlinear:
+            return self._best_of(rewiring.rectified, 8, level)
+        if (kind < 0.4 and is_single) or not space.modes:
+            poles = starts.random_poles(int(random.integers(1, 5)), space, random)
+            return self._best_of(partial(starts.direct, poles, space, int(random.integers(3))), 1, level)
+        if kind < 0.85 and is_single:
+            modes = space.modes[random.integers(min(len(space.modes), MOST_DIRECT_ORDER))]
+            return self._best_of(partial(starts.direct, modes.poles.tolist(), space, int(random.integers(3))), 1, level)
+        return self._best_of(partial(starts.modal, space.modes[random.integers(len(space.modes))], space), 1, level)
+
+    def _draw(self, niches: list[list[Wired]], random: np.random.Generator) -> Wired:
+        own = niches[(random.geometric(1 - _NEXT_WIRING) - 1) % len(niches)]
+        return own[(random.geometric(0.4) - 1) % len(own)]
+
+    def _best_of(self, make: Callable[[], Network | None], variants: int, level: float) -> Wired | None:
+        """The fit of the variant that promises most."""
+        networks = [each for each in (make() for _ in range(variants)) if each and self._space.allows(each)]
+        if len(networks) > 1:
+            networks = [min(networks, key=lambda each: self._fitter.promise(each, level))]
+        return self.fit(networks[0], level, _FIRST_ITERATIONS) if networks else None
+
+
+def _edited(network: Network, drop: int, added: list[Placed], coefficient: float) -> Network:
+    """Without the term whose place among all is `drop`, and with any `added` to an equation."""
+    first = 0
+    for equation in network.equations:
+        terms = [term for place, term in enumerate(equation.terms, first) if place != drop]
+        terms += [Term(coefficient, term.factors) for name, term in added if name == equation.output]
+        first += len(equation.terms)
+        if terms != list(equation.terms):
+            network = network.with_terms(equation.output, terms)
+    return network

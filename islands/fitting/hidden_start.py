@@ -1,0 +1,100 @@
+"""Estimates the state of a model with hidden signals, by fitting its free run to a record's first rows."""
+
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from islands.core.arrays import Floats
+from islands.core.dynamics import Dynamics
+from islands.fitting.marquardt import Stopping, levenberg_marquardt
+
+_EARLIER_ROWS = 12  # how far before the largest lag the run may begin; the inputs before the record are then fitted
+_SPREAD = 0.25  # of a signal's extent, where nothing else says how far its start may lie from the guess
+_WIDENING, _LEAST_SPREAD = 1.5, 1e-3  # a new record may start where no training run has been
+_PASSES, _DRAWN, _TRIED = 10, 60, 2
+_NUDGE = 1e-6
+_STOPPING = Stopping(20, tolerance=1e-3)
+_THREADS = ThreadpoolController()
+
+
+def fitted_run(model: Dynamics[Any], measured: Floats) -> Floats:
+    """All signals of the free run that fits some gapless rows best. `measured` has shape (inputs then outputs, rows).
+
+    The result has as many columns, and the run's history in the first of them.
+    """
+    with np.errstate(all="ignore"), _THREADS.limit(limits=1):
+        return _Start(model, measured).fit()
+
+
+class _Start:
+    """A least-squares problem in the state's departures from what is to be expected, in units of their spreads.
+
+    The less the model's error is, the further the rows may pull the state away from that.
+    """
+
+    def __init__(self, model: Dynamics[Any], measured: Floats) -> None:
+        lag, early = model.largest_lag, min(model.largest_lag, _EARLIER_ROWS)
+        self._model, self._early, self._measured = model, early, measured[model.output_rows, lag - early :]
+        self._table = np.zeros((len(model.all_signals), early + measured.shape[1]))
+        self._table[: len(measured)] = np.hstack([np.repeat(measured[:, :1], early, axis=1), measured])
+        simulated = [sample for sample in model.states if sample.signal not in model.inputs]
+        unlogged = [s for s in model.states if s.signal in model.inputs and s.lag > lag - early]
+        self._signals, lags = model.places(simulated + unlogged)
+        self._columns, self._spreads = lag - lags, np.diag(_SPREAD * model.extents[self._signals])
+        if seen := [model.seen_states[s.signal][s.lag - 1] for s in simulated if s.signal in model.seen_states]:
+            known = np.flatnonzero([sample.signal in model.seen_states for sample in simulated])
+            floor = np.diag((_LEAST_SPREAD * model.extents[self._signals[known]]) ** 2)
+            self._spreads[np.ix_(known, known)] = _WIDENING * np.linalg.cholesky(np.atleast_2d(np.cov(seen)) + floor)
+            self._table[self._signals[known], self._columns[known]] = np.mean(seen, axis=1)
+        if unseen := [model.all_signals.index(name) for name in model.hidden if name not in model.seen_states]:
+            self._table[unseen, :lag] = model.held_past(measured[:, 0])[unseen]
+        errors = np.array([model.errors.get(name, 0.0) for name in model.outputs])
+        self._least_pull, self._pull = float(errors.all()), 0.0
+        self._units = errors if errors.all() else model.extents[model.output_rows]
+
+    def fit(self) -> Floats:
+        """A curve after a hidden signal gives local minima, so the likeliest of some random starts are tried too."""
+        drawn = np.random.default_rng(0).normal(0, 1 / _WIDENING, (_DRAWN, len(self._signals)))
+        starts = [np.zeros(len(self._signals)), *drawn[np.argsort(self._rms(drawn), kind="stable")[:_TRIED]]]
+        found = np.array([self._descend(start) for start in starts]) if len(self._signals) else np.zeros((1, 0))
+        self._pull = max(float(self._rms(found).min()), self._least_pull)
+        best = min(found, key=lambda shifts: np.fmin(self.error(shifts, np.inf), np.inf))
+        return self._runs(best[None])[:, 0, self._early :]
+
+    def error(self, shifts: Floats, give_up: float) -> float:
+        return float(np.sum(self._misses(shifts[None]) ** 2) + np.sum((self._pull * shifts) ** 2))
+
+    def normal_matrix(self, shifts: Floats) -> Floats:
+        count = len(shifts)
+        misses = self._misses(shifts + _NUDGE * np.eye(count + 1, count))
+        fitting = np.vstack([(misses[-1] - misses[:-1]) / _NUDGE, misses[-1]])
+        pulling = self._pull * np.vstack([np.eye(count), -shifts])
+        return np.asarray(fitting @ fitting.T + pulling @ pulling.T)
+
+    def _descend(self, shifts: Floats) -> Floats:
+        self._pull = np.inf
+        for _ in range(_PASSES):
+            if not (pull := max(float(self._rms(shifts[None])[0]), self._least_pull)) < 0.8 * self._pull:
+                break
+            self._pull = pull
+            shifts, _ = levenberg_marquardt(self, shifts, np.zeros(len(shifts)), _STOPPING)
+        return shifts
+
+    def _rms(self, shifts: Floats) -> Floats:
+        return np.asarray(np.fmin(np.sqrt(np.mean(self._misses(shifts) ** 2, axis=1)), np.inf))
+
+    def _misses(self, shifts: Floats) -> Floats:
+        """A row for each row of `shifts`."""
+        simulated = self._runs(shifts)[self._model.output_rows, :, self._model.largest_lag :]
+        misses = (self._measured[:, None] - simulated) / self._units[:, None, None]
+        return np.asarray(misses.transpose(1, 0, 2).reshape(len(shifts), -1))
+
+    def _runs(self, shifts: Floats) -> Floats:
+        """Shape (signals, rows of `shifts`, columns). They all go through one call."""
+        model, length = self._model, self._table.shape[1]
+        signals = np.repeat(self._table[:, None], len(shifts), axis=1)
+        signals[self._signals, :, self._columns] += self._spreads @ shifts.T
+        table, firsts = model.table(signals.reshape(len(signals), -1)), length * np.arange(len(shifts))
+        model.run(table, np.column_stack([firsts + model.largest_lag, firsts + length]))
+        return table[: len(signals)].reshape(signals.shape)

@@ -1,0 +1,77 @@
+"""The figures of a model's single equations: each static curve, and each filter's frequency response."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from islands.core.equation import AnyEquation
+from islands.core.expressions import Sample, evaluate, nodes
+from islands.families.model import Model
+from islands.report.figures import Picture, colour, drawn
+
+_POINTS, _MOST_SOURCES = 400, 8
+_LOWEST_FREQUENCY, _BELOW_SLOWEST = 1e-5, 30  # in cycles a sample; how far the axis reaches below the slowest pole
+
+
+def block_figures(model: Model[Any]) -> Iterator[Picture]:
+    for equation in model.equations:
+        yield from _curve(model, equation)
+        yield from _frequency_response(model, equation)
+
+
+def frequency_responses(equation: AnyEquation, cycles: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """From each signal that it reads, by its linear terms alone, at frequencies in cycles a sample."""
+    sums: dict[str, Any] = {}
+    for term in equation.summands:
+        if isinstance(sample := term.factors[0] if len(term.factors) == 1 else None, Sample):
+            part = term.coefficient * np.exp(-2j * np.pi * cycles * sample.lag)
+            sums[sample.signal] = sums.get(sample.signal, 0) + part
+    own = sums.pop(equation.output, 0)
+    return {name: each / (1 - own) for name, each in sums.items()}
+
+
+def _curve(model: Model[Any], equation: AnyEquation) -> Iterator[Picture]:
+    """The sum of its terms in one sample alone, for each sample that it bends."""
+    alone: dict[Sample, list[Any]] = {}
+    for term in equation.summands:
+        if len(read := {node for node in nodes(term.product) if isinstance(node, Sample)}) == 1:
+            alone.setdefault(read.pop(), []).append(term)
+    for sample, terms in alone.items():
+        if all(term.factors == (sample,) for term in terms):
+            continue
+        x, is_whole = np.linspace(*model.ranges[sample.signal], _POINTS), len(equation.reads) == 1
+        parts = [term.coefficient * evaluate(term.product, lambda _, x=x: x) for term in terms]  # type: ignore[misc]
+        y = sum(parts) + is_whole * sum(term.coefficient for term in equation.summands if not term.factors)
+        target = str(Sample(equation.output))
+        label = target if is_whole else f"its part in {target}"
+        figure = drawn(lambda axes, x=x, y=y: axes.plot(x, y, color=colour(0)), str(sample), label, 2.4)  # type: ignore[misc]
+        yield Picture(figure, f"The curve by which {equation.output} reads {sample}, over the range seen in training.")
+
+
+def _frequency_response(model: Model[Any], equation: AnyEquation) -> Iterator[Picture]:
+    if not any(word in equation.role for word in ("filter", "integrator")) or not (
+        equation.hidden or equation.output in equation.signals or len(equation.signals) == 1
+    ):
+        return
+    cycles = np.geomspace(_LOWEST_FREQUENCY, 0.5, 5 * _POINTS)
+    with np.errstate(all="ignore"):
+        responses = dict(list(frequency_responses(equation, cycles).items())[:_MOST_SOURCES])
+        gains = 20 * np.log10(np.abs(np.array(list(responses.values()))))
+    if not responses:
+        return
+    moved = (np.abs(gains - gains[:, :1]) > 3).any(axis=0)
+    shown = cycles >= cycles[moved.argmax() if moved.any() else -1] / _BELOW_SLOWEST
+
+    def draw(axes: Axes) -> None:
+        for number, gain in enumerate(gains):
+            axes.semilogx(cycles[shown] / (model.sample_time or 1), gain[shown], color=colour(number))
+
+    label = f"frequency, in cycles per {'unit of time' if model.sample_time else 'sample'}"
+    caption = f"The frequency response of {equation.output}" + (
+        "." if equation.role == "filter" else ", by its linear terms."
+    )
+    legend = [(f"from {name}", colour(number)) for number, name in enumerate(responses)]
+    yield Picture(drawn(draw, label, "gain, dB", 2.4), caption, legend)
