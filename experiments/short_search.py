@@ -13,10 +13,10 @@ from islands import FitSettings, Job, Run, read_study
 GENERATIONS = 15
 
 
-def ours(job: Job, seed: int, start: int) -> tuple[float, float]:
+def ours(job: Job, seed: int, start: int, generations: int = GENERATIONS) -> tuple[float, float]:
     """The first test record's error, and the seconds."""
     began = time.process_time()
-    model = replace(job, settings=FitSettings(generations=GENERATIONS, seed=seed, workers=1)).fit().model
+    model = replace(job, settings=FitSettings(generations=generations, seed=seed, workers=1)).fit().model
     return free_run_error(model, job.tests[0], start), time.process_time() - began
 
 

@@ -49,8 +49,11 @@ class Dynamics(ABC, Generic[Equation]):
 
     Each simulated signal has its values at the same moments for lag 1, then for lag 2 and so on.
     """
-    errors: dict[str, float] = field(default_factory=dict, kw_only=True, repr=False)
-    """With `seen_states`, each output's free-run RMSE in training, which says how far a few rows may move the start."""
+    errors: dict[str, tuple[float, float]] = field(default_factory=dict, kw_only=True, repr=False)
+    """With `seen_states`, the RMS of each output's free-run residual in training, and the RMS of that residual's steps.
+
+    They say how far a few rows may move the start.
+    """
 
     @abstractmethod
     def program(self) -> Any:
@@ -268,8 +271,10 @@ class Dynamics(ABC, Generic[Equation]):
                 known_now.add(equation.output)
         moments = {len(values) for lags in self.seen_states.values() for values in lags}
         is_short = any(len(self.seen_states[s.signal]) < s.lag for s in self.states if s.signal in self.seen_states)
-        if is_short or len(moments) > 1 or min(moments, default=2) < 2 or min(self.errors.values(), default=0) < 0:
-            return "the seen states must have two or more moments for each lag that is read, and no error is negative"
+        if is_short or len(moments) > 1 or min(moments, default=2) < 2:
+            return "the seen states must have two or more moments for each lag that is read"
+        if not all(min(pair) > 0 for pair in self.errors.values()):
+            return "the errors must be positive"
         return None
 
 

@@ -13,8 +13,8 @@ _EARLIER_ROWS = 12  # how far before the largest lag the run may begin; the inpu
 _SPREAD = 0.25  # of a signal's extent, where nothing else says how far its start may lie from the guess
 _WIDENING, _LEAST_SPREAD = 1.5, 1e-3  # a new record may start where no training run has been
 _PASSES, _DRAWN, _TRIED = 10, 60, 2
-_NUDGE = 1e-6
-_STOPPING = Stopping(20, tolerance=1e-3)
+_NUDGE, _FAR_LESS = 1e-6, 30
+_STOPPING = Stopping(20, tolerance=1e-3, tries=10)
 _THREADS = ThreadpoolController()
 
 
@@ -49,9 +49,13 @@ class _Start:
             self._table[self._signals[known], self._columns[known]] = np.mean(seen, axis=1)
         if unseen := [model.all_signals.index(name) for name in model.hidden if name not in model.seen_states]:
             self._table[unseen, :lag] = model.held_past(measured[:, 0])[unseen]
-        errors = np.array([model.errors.get(name, 0.0) for name in model.outputs])
-        self._least_pull, self._pull = float(errors.all()), 0.0
-        self._units = errors if errors.all() else model.extents[model.output_rows]
+        self._least_pull, self._pull = float(model.errors.keys() >= set(model.outputs)), 0.0
+        sizes = model.extents[model.output_rows]
+        sizes, steps = np.array([model.errors[n] for n in model.outputs]).T if self._least_pull else (sizes, 2 * sizes)
+        # A slow residual is the model's own error. Its level then says little of the state, and its steps much.
+        self._memory = np.maximum(1 - (steps / sizes) ** 2 / 2, 0.0)[:, None, None]
+        self._units = np.repeat(np.minimum(steps, sizes)[:, None, None], self._measured.shape[1], axis=2)
+        self._units[:, 0, 0] = sizes
 
     def fit(self) -> Floats:
         """A curve after a hidden signal gives local minima, so the likeliest of some random starts are tried too."""
@@ -79,7 +83,12 @@ class _Start:
                 break
             self._pull = pull
             shifts, _ = levenberg_marquardt(self, shifts, np.zeros(len(shifts)), _STOPPING)
-        return shifts
+        if self._least_pull or self._measured.size <= len(shifts):
+            return shifts
+        # The pull itself may be what leaves the error. Noise can't be fitted away, so a far smaller one shows that.
+        stalled, self._pull = self._rms(shifts[None])[0], self._pull / _FAR_LESS**2
+        freer, _ = levenberg_marquardt(self, shifts, np.zeros(len(shifts)), _STOPPING)
+        return self._descend(freer) if 0 < _FAR_LESS * self._rms(freer[None])[0] < stalled else shifts
 
     def _rms(self, shifts: Floats) -> Floats:
         return np.asarray(np.fmin(np.sqrt(np.mean(self._misses(shifts) ** 2, axis=1)), np.inf))
@@ -87,8 +96,9 @@ class _Start:
     def _misses(self, shifts: Floats) -> Floats:
         """A row for each row of `shifts`."""
         simulated = self._runs(shifts)[self._model.output_rows, :, self._model.largest_lag :]
-        misses = (self._measured[:, None] - simulated) / self._units[:, None, None]
-        return np.asarray(misses.transpose(1, 0, 2).reshape(len(shifts), -1))
+        misses = self._measured[:, None] - simulated
+        misses[:, :, 1:] -= self._memory * misses[:, :, :-1]
+        return np.asarray((misses / self._units).transpose(1, 0, 2).reshape(len(shifts), -1))
 
     def _runs(self, shifts: Floats) -> Floats:
         """Shape (signals, rows of `shifts`, columns). They all go through one call."""

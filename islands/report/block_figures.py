@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from islands.core.equation import AnyEquation
-from islands.core.expressions import Sample, evaluate, nodes
+from islands.core.expressions import Expression, Operation, Sample, Summand, evaluate, nodes
 from islands.families.model import Model
 from islands.report.figures import Picture, colour, drawn
 
@@ -26,21 +26,32 @@ def frequency_responses(equation: AnyEquation, cycles: NDArray[Any]) -> dict[str
     """From each signal that it reads, by its linear terms alone, at frequencies in cycles a sample."""
     sums: dict[str, Any] = {}
     for term in equation.summands:
-        if isinstance(sample := term.factors[0] if len(term.factors) == 1 else None, Sample):
-            part = term.coefficient * np.exp(-2j * np.pi * cycles * sample.lag)
-            sums[sample.signal] = sums.get(sample.signal, 0) + part
+        if len(read := _samples_in(term.product)) and _is_linear(term):
+            wave = evaluate(term.product, lambda sample: np.exp(-2j * np.pi * cycles * sample.lag))
+            name = read.pop().signal
+            sums[name] = sums.get(name, 0) + term.coefficient * (wave - evaluate(term.product, lambda _: 0.0))
     own = sums.pop(equation.output, 0)
     return {name: each / (1 - own) for name, each in sums.items()}
 
 
+def _samples_in(expression: Expression) -> set[Sample]:
+    return {node for node in nodes(expression) if isinstance(node, Sample)}
+
+
+def _is_linear(term: Summand) -> bool:
+    """In one signal, as a sample or a difference of two is."""
+    names = {node.name for factor in term.factors for node in nodes(factor) if isinstance(node, Operation)}
+    return len(term.factors) == 1 and names <= {"+", "-"} and len({s.signal for s in _samples_in(term.product)}) == 1
+
+
 def _curve(model: Model[Any], equation: AnyEquation) -> Iterator[Picture]:
     """The sum of its terms in one sample alone, for each sample that it bends."""
-    alone: dict[Sample, list[Any]] = {}
+    alone: dict[Sample, list[Summand]] = {}
     for term in equation.summands:
-        if len(read := {node for node in nodes(term.product) if isinstance(node, Sample)}) == 1:
+        if len(read := _samples_in(term.product)) == 1:
             alone.setdefault(read.pop(), []).append(term)
     for sample, terms in alone.items():
-        if all(term.factors == (sample,) for term in terms):
+        if all(map(_is_linear, terms)):
             continue
         x, is_whole = np.linspace(*model.ranges[sample.signal], _POINTS), len(equation.reads) == 1
         parts = [term.coefficient * evaluate(term.product, lambda _, x=x: x) for term in terms]  # type: ignore[misc]

@@ -93,3 +93,11 @@ def test_a_step_that_ends_too_soon_leaves_the_gain_in_doubt():
     u = 1.0 * (np.arange(300) >= 100)
     y = lag(u, 0.9995, 20.0, 1) + np.random.default_rng(0).normal(0, 0.05, 300)
     assert "don't determine how far 'y' moves in the end" in fit(u, y).warnings[0]
+
+
+def test_an_input_that_repeats_itself_gives_no_dead_time_of_one_period():
+    generator = np.random.default_rng(0)
+    u = np.tile(generator.normal(size=400), 5) + generator.normal(0, 0.3, 2000)
+    y = u + np.cumsum(0.002 * u) + generator.normal(0, 0.01, 2000)
+    fit = fit_narx([Record({"u": u, "y": y})], ["u"], ["y"], FitSettings(workers=1, generations=5, hidden=0))
+    assert max(member.model.largest_lag for member in fit.groups[0].front) <= 12

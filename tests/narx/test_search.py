@@ -36,6 +36,14 @@ def test_the_result_depends_on_neither_epoch_lengths_nor_caches(refine):
     assert summary(fresh, fresh.advance(evolved(search, 7), Epoch(5, 0, 7, 20), [])) == whole
 
 
+def test_a_window_of_the_rows_never_joins_two_records():
+    records = [Record({"u": np.zeros(700), "y": np.arange(700.0)}) for _ in range(3)]
+    assert all(
+        (np.diff(each.signals["y"]) == 1).all()
+        for each in Training.from_records(records, ["u"], ["y"]).sample(1000, "y").records
+    )
+
+
 def test_advancing_leaves_the_given_state_alone():
     search = search_on(refine=True)
     state = search.start(0, 0)

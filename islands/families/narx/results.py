@@ -9,6 +9,7 @@ import numpy as np
 
 from islands.core.training import Training
 from islands.families.fit import GroupFit, Member, errors_of
+from islands.families.narx.hidden.in_use import HIDDEN_START_ROWS
 from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.limits import limits_for
 from islands.families.narx.model.model import NarxModel
@@ -30,7 +31,7 @@ def model_of(training: Training, team: Team) -> NarxModel:
     noise = {each.equation.output: each.noise for each in team if each.noise is not None}
     likely = tuple(each.equation.output for each in team if each.criterion != "free run")
     seen = {name: values for each in team for name, values in each.seen_states.items()}
-    errors = {each.equation.output: each.free_run_error for each in team if each.seen_states}
+    errors = {name: pair for each in team for name, pair in each.errors.items()}
     return NarxModel(
         training.inputs,
         equations,
@@ -38,7 +39,7 @@ def model_of(training: Training, team: Team) -> NarxModel:
         training.sample_time,
         limits,
         noise,
-        0,
+        HIDDEN_START_ROWS * bool(hidden),
         likely,
         seen_states=seen,
         errors=errors,
@@ -57,7 +58,8 @@ class Results:
         """For the outputs in these `places` of each team. The errors of several are geometric means."""
         outputs, members = tuple(self._training.outputs[place] for place in places), []
         for team in front:
-            model = replace(model_of(self._training, team), settling_rows=self._settling_rows)
+            model = model_of(self._training, team)
+            model = replace(model, settling_rows=max(model.settling_rows, self._settling_rows))
             own, (one_step, free_run) = (
                 pooled(tuple(team[place] for place in places)),
                 (_mean_of(errors_of(model, self._records, steps), outputs) for steps in (1, None)),
@@ -111,13 +113,13 @@ class Results:
         sample = self._training.measured
         start, stop = sample.spans[np.diff(sample.spans).argmax()]
         stop = min(stop, start + _TRIED_ROWS)
-        if stop - start < 3 * SETTLING_ROWS + self._model.largest_lag or any(
+        if stop - start < 3 * SETTLING_ROWS + self._model.start_rows or any(
             e.stability != "stable" for e in self._team
         ):
             return False
         records = sample.cut([(start + shift, stop) for shift in range(_TRIED_STARTS)], 0).records
         few, many = (
-            errors_of(self._model, records, None, self._model.largest_lag + rows) for rows in (0, SETTLING_ROWS)
+            errors_of(self._model, records, None, self._model.start_rows + rows) for rows in (0, SETTLING_ROWS)
         )
         return any(few[name] > AMPLIFIED * many[name] and math.isfinite(many[name]) for name in few)
 

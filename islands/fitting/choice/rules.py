@@ -81,6 +81,8 @@ class Finalist:
     """The equations of the hidden signals that it reads."""
     hidden_ranges: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False)
     seen_states: dict[str, tuple[tuple[float, ...], ...]] = field(default_factory=dict, compare=False)
+    errors: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False)
+    """These three are as its model holds them."""
 
     @property
     def equations(self) -> tuple[AnyEquation, ...]:

@@ -111,6 +111,19 @@ def without_constant(network: Network, signal: str, farthest: float) -> Network:
     return shifted.with_terms(signal, (term for term in shifted.equation(signal).terms if term.factors))
 
 
+def integrating(network: Network, signal: str, nearest: float) -> Network | None:
+    """In which an equation's pole within `nearest` of 1 is exactly 1. Its other poles then filter its steps."""
+    equation = network.equation(signal)
+    poles = sorted(poles_of(equation), key=lambda pole: abs(pole - 1))
+    if not poles or abs(poles[0] - 1) > nearest or is_integrator(equation):
+        return None
+    others = polynomial(poles[1:] + [complex(abs(poles[0]) ** 2)] * bool(poles[0].imag)).tolist()
+    steps = [Term(-value, (Factor(Series(signal, difference=True), lag),)) for lag, value in enumerate(others) if lag]
+    rest = (term for term in equation.terms if not (term.is_linear and reads(term, signal)))
+    constant = [] if any(not term.factors for term in equation.terms) else [Term(0.0)]
+    return network.with_terms(signal, [Exact(1.0, linear(1.0, signal, 1).factors), *steps, *rest, *constant])
+
+
 def redirected(equation: Equation, old: str, new: str, delay: int = 0) -> Equation:
     """It reads `new`, so many samples further back, where it read `old`."""
 

@@ -16,7 +16,7 @@ class WiredWalk:
     """A series of local moves, each of which lowers the score at one price."""
 
     path: tuple[Wired, ...]
-    """Its last few models."""
+    """Its models since it last offered some as elites."""
     price: float
     pace: float
     """About how far a step has lately lowered the score."""

@@ -9,11 +9,10 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.noise import Noise
 from islands.core.training import Training
-from islands.families.narx.hidden.algebra import is_integrator
 from islands.families.narx.hidden.elites import LINEAR
 from islands.families.narx.hidden.fitter import NetworkFitter
-from islands.families.narx.hidden.in_use import excesses_in_use, ranges_of, seen_states_of
-from islands.families.narx.hidden.network import Network, Wired
+from islands.families.narx.hidden.in_use import errors_of, excesses_in_use, ranges_of, seen_states_of, started_for
+from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.readable import readable
 from islands.families.narx.hidden.space import HiddenSpace
 from islands.families.narx.hidden.walks import Wirer
@@ -28,8 +27,7 @@ _ITERATIONS, _START_ITERATIONS = 40, 4
 _PRICE_FACTORS = (1, 1 / 3, 3, 10, 40)
 _CONTENDERS, _WITH_NOISE = 5, 2
 _NOISE_ROUNDS = 3
-_PLACING_ROWS = 200
-_TRIAL_RUNS = 6
+_TRIAL_RUNS = 5
 
 
 class WiredShortlist:
@@ -38,13 +36,14 @@ class WiredShortlist:
         self._space, self._criterion, self._allowance = space, criterion, allowance
         judged = training.sample(rules.JUDGED_ROWS, space.outputs[0])
         self._fitter = NetworkFitter(space, space.standard(judged), criterion)
+        self._searched = NetworkFitter(space, space.sample, criterion)
         self._wirer, self._is_sample = Wirer(self._fitter), self._fitter.training.rows == space.sample.rows
 
     def teams(self, archive: Sequence[Wired]) -> list[Team]:
         """Each has a finalist for each output. Those that leave only noise come a second time, fitted with it."""
         if not archive:
             return []
-        price = self._price_among(archive, NetworkFitter(self._space, self._space.sample, self._criterion))
+        price = self._price_among(archive, self._searched)
         best = [min(archive, key=lambda each: each.score(price * factor)) for factor in _PRICE_FACTORS]
         ranked = sorted(archive, key=lambda each: each.score(price))
         contenders = list(dict.fromkeys(best[:1] + ranked[:3] + best[1:]))[: _CONTENDERS + self._is_sample * 2]
@@ -64,26 +63,13 @@ class WiredShortlist:
         return self._wirer.price_after(fitter.correlation(min(networks, key=lambda each: each.held_out_error)))
 
     def _polished(self, wired: Wired) -> Wired | None:
-        if not (network := wired.network if self._is_sample else self._placed(wired)):
-            return None
+        network = wired.network
+        if not self._is_sample:
+            network = started_for(self._fitter.training, network, self._searched)
         fitted = self._wirer.fit(network, wired.error, _ITERATIONS)
-        return fitted if fitted and self._wirer.is_sound(fitted.network) else self._fitter.fit(network, wired.error, 0)
-
-    def _placed(self, wired: Wired) -> Network | None:
-        """With start values for other runs. Nothing hints at an integrator's, so each of its levels is tried."""
-        fitter, network = self._fitter, wired.network
-        network = replace(network, traces=tuple(replace(trace, starts=None) for trace in network.traces))
-        firsts = fitter.training.spans[:, 0] + fitter.training.lag
-        for name in (each.output for each in network.equations if each.hidden and is_integrator(each)):
-            levels, squares = network.trace(name).levels, []
-            for level in levels:
-                misses = fitter.residual(_started(network, name, np.full(len(firsts), level), self._space.depth))
-                squares.append([np.sum(misses[:, first : first + _PLACING_ROWS] ** 2) for first in firsts])
-            network = _started(
-                network, name, levels[np.nan_to_num(squares, nan=np.inf).argmin(axis=0)], self._space.depth
-            )
-        fitted = fitter.fit(network, wired.error, _START_ITERATIONS, only_starts=True)
-        return fitted.network if fitted else None
+        if fitted and self._wirer.is_sound(fitted.network):
+            return fitted
+        return self._fitter.fit(network, wired.error, _START_ITERATIONS, only_starts=True)
 
     def _walked(self, at: Wired, price: float) -> Wired:
         """More rows support more terms."""
@@ -160,6 +146,7 @@ class WiredShortlist:
                 hidden=hidden,
                 hidden_ranges=ranges,
                 seen_states=seen,
+                errors={name: errors_of(fitter, residual, size)} if hidden else {},
             )
             team.append(finalist)
         if not hidden:
@@ -171,11 +158,3 @@ class WiredShortlist:
             replace(each, held_out_error=each.held_out_error * math.sqrt(1 + excess / each.free_run_error**2))
             for each, excess in zip(team, excesses.tolist(), strict=True)
         )
-
-
-def _started(network: Network, signal: str, values: Floats, depth: int) -> Network:
-    """`values` has one for each run."""
-    starts = np.repeat(values[:, None], depth, axis=1)
-    return replace(
-        network, traces=tuple(replace(t, starts=starts) if t.signal == signal else t for t in network.traces)
-    )

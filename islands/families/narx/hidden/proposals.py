@@ -124,7 +124,14 @@ def _straight(equation: Equation, network: Network, space: HiddenSpace, random: 
         return
     if not equation.hidden or is_integrator(equation):
         yield Term(0.0)
-    if not (bent or is_integrator(equation)):
+    if is_integrator(equation):
+        oldest = max(
+            factor.reach
+            for factor in equation.factors
+            if factor.series.shape == "plain" and factor.series.signal == name
+        )
+        yield Term(0.0, (Factor(Series(name, difference=True), oldest),))
+    elif not bent:
         yield linear(0.0, name, max(_lags_of(equation, name), default=0) + 1)
     for signal in sources_of(equation):
         lags, reach = _lags_of(equation, signal), signal not in bent

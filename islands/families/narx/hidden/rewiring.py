@@ -13,10 +13,9 @@ import numpy as np
 
 from islands.families.narx.hidden.algebra import (
     coefficients_on,
-    constant_of,
     filter_terms,
+    integrating,
     is_backlash,
-    is_integrator,
     poles_of,
     polynomial,
     redirected,
@@ -50,7 +49,7 @@ class Rewiring:
             (self.shift, 3, 0.7),
         ]
         if self._space.settings.is_nonlinear:
-            moves += [(self.add_curve, 5, 3), (self.split, 8, 3), (self.add_backlash, 4, 0.7)]
+            moves += [(self.add_curve, 5, 3), (self.split, 8, 3), (self.add_backlash, 5, 1)]
             moves += [(self.add_hysteresis, 8, 1), (self.bend_again, 3, 1.5), (self.add_feedback, 6, 1)]
         weights = np.array([weight for *_, weight in moves])
         return moves[self._random.choice(len(moves), p=weights / weights.sum())][:2]
@@ -99,7 +98,8 @@ class Rewiring:
         size = float(np.abs(numerator := polynomial(zeros)).max())
         earlier = filter_terms(first, polynomial(poles), source, numerator / size, delay)
         later = filter_terms(name, polynomial(later_poles), first, polynomial(later_zeros) * taps[delay] * size)
-        network = network.with_terms(name, later + [term for term in equation.terms if not term.factors])
+        level = [Term(t.coefficient / (float(polynomial(poles).sum()) or 1.0)) for t in equation.terms if not t.factors]
+        network = network.with_terms(name, later + level)
         network = network.with_signal(min(network.place(name), len(network.hidden)), first, earlier)
         traced = self._fitter.traced(network) if self._space.allows(network) else None
         return traced and self._bent(*self._with_copy_of(traced, first))
@@ -156,22 +156,7 @@ class Rewiring:
         return self._read_by(network, reader, [linear(0.0, name, 0), linear(0.0, name, 1)])
 
     def integrate_exactly(self, network: Network) -> Network | None:
-        """A pole near 1 becomes an integrator, whose speed the other poles then filter."""
-        for equation in (network.equations[place] for place in self._random.permutation(len(network.equations))):
-            name, poles = equation.output, sorted(poles_of(equation), key=lambda pole: abs(pole - 1))
-            if not poles or abs(poles[0] - 1) > _NEARLY_INTEGRATES or is_integrator(equation):
-                continue
-            others = poles[1:] + [complex(abs(poles[0]) ** 2)] * bool(poles[0].imag)
-            rest = [term for term in equation.terms if not (term.is_linear and reads(term, name))]
-            past = Exact(1.0, linear(1.0, name, 1).factors)
-            if not others:
-                return network.with_terms(name, [past, *rest])
-            speed, denominator = self._space.new_name(network), polynomial(others)
-            own, drift = filter_terms(speed, denominator, speed, np.empty(0)), constant_of(equation) / denominator.sum()
-            network = network.with_terms(name, [past, linear(1.0, speed, 0), Term(float(drift))])
-            feeding = [term for term in rest if term.factors]
-            return network.with_signal(min(network.place(name), len(network.hidden)), speed, own + feeding)
-        return None
+        return integrating(network, self._pick(network.equations).output, _NEARLY_INTEGRATES)
 
     def bend_again(self, network: Network) -> Network | None:
         """Other bends in the place of those that an equation has on one signal."""
@@ -191,7 +176,11 @@ class Rewiring:
         """Its filters lose their bends, which may only be imitating a signal that it lacks."""
         bent = [each for each in network.equations if " with " in each.role]
         for equation in bent:
-            kept = (term for term in equation.terms if term.is_linear or not reads(term, equation.output))
+            kept = (
+                term
+                for term in equation.terms
+                if not reads(term, equation.output) or (term.degree, term.factors[0].series.shape) == (1, "plain")
+            )
             network = network.with_terms(equation.output, kept)
         return network if bent else None
 
@@ -240,7 +229,7 @@ class Rewiring:
 
     def _reader(self, network: Network) -> str:
         roles = {equation.output: equation.role for equation in network.equations}
-        dynamic = [name for name in network.hidden if "filter" in roles[name]]
+        dynamic = [name for name in network.hidden if roles[name].startswith(("filter", "integrator"))]
         return self._pick(dynamic if dynamic and self._random.uniform() < 0.4 else self._space.outputs)
 
     def _read_through_curve(self, network: Network, reader: str, source: str, lag: int) -> Network:

@@ -14,8 +14,10 @@ from islands.families.narx.hidden.algebra import (
     constant_of,
     denominator_of,
     filter_terms,
+    integrating,
     is_backlash,
     is_integrator,
+    leak_of,
     redirected,
     renamed,
     rescaled,
@@ -23,6 +25,7 @@ from islands.families.narx.hidden.algebra import (
 )
 from islands.families.narx.hidden.network import Exact, Network, Trace, linear, reads, sources_of
 from islands.families.narx.model.equation import Equation, Factor, Series, Term
+from islands.fitting.choice.rules import NEAR_INTEGRATOR
 
 _STRAIGHT_WIDTH = 2.0  # of a tanh, in ranges of its signal
 _FARTHEST = 20.0  # spreads from zero, beyond which a signal's level would drown its changes in a fit
@@ -33,10 +36,14 @@ _SATURATED = 2.5  # widths from its knot
 def tidied(network: Network, allows: Callable[[Network], bool]) -> Network:
     """The same object if there is nothing to do. Otherwise it simulates about the same, and needs a fit.
 
-    Filters are joined only where the result is one that the search `allows`.
+    A rule that needs other lags or factors applies only if the search `allows` them.
     """
     rules = [_without_idle_signal, _without_needless_backlash, _without_summed_changes, _without_dead_knots]
-    rules += [_without_copy, _without_hidden_constant, partial(_with_filters_joined, allows=allows)]
+    rules += [
+        _without_copy,
+        _without_hidden_constant,
+        *(partial(rule, allows=allows) for rule in (_without_creeping_pole, _with_filters_joined)),
+    ]
     while changed := next(filter(None, (rule(network) for rule in rules)), None):
         network = changed
     return network
@@ -134,6 +141,16 @@ def _without_copy(network: Network) -> Network | None:
             kept = tuple(replace(e, hidden=e.output != source) for e in same.equations if e.output != name)
             merged = renamed(Network(kept, tuple(t for t in same.traces if t.signal != name)), source, name)
             return replace(merged, equations=tuple(map(_with_like_terms_joined, merged.equations)))
+    return None
+
+
+def _without_creeping_pole(network: Network, allows: Callable[[Network], bool]) -> Network | None:
+    """A free fit of an integrating plant puts its pole just outside the unit circle half of the time."""
+    for equation in network.equations:
+        if equation.role in ("filter", "filter with friction") and leak_of(equation) < 0:
+            changed = integrating(network, equation.output, NEAR_INTEGRATOR)
+            if changed and allows(changed):
+                return changed
     return None
 
 

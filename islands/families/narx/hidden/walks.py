@@ -28,7 +28,7 @@ _FIRST_STARTS = 6
 _PRICE_RANGE = 8
 _FROM_LINEAR, _STRAIGHTENED = 0.35, 0.25
 _MOVES_TRIED = 3
-_KEPT_STEPS, _TRIAL_RUNS = 6, 3
+_UNOFFERED_STEPS, _TRIAL_RUNS, _MOST_FAILURES = 6, 2, 3
 _HOPE = 15  # a walk ends if so many steps at its pace wouldn't catch up with the best
 _NEXT_WIRING = 0.35  # the chance to pass over a wiring for the next best
 
@@ -110,30 +110,38 @@ class Wirer:
                 yield fitted
 
     def _step(self, elites: WiredElites, walk: WiredWalk, random: np.random.Generator) -> None:
+        goes_on = False
         for fitted in self.improvements(walk.at, walk.price, random, walk.stays_linear):
             score = fitted.training_score(walk.price)
             if (gain := walk.at.training_score(walk.price) - score) > 0:
-                is_first, walk.path = len(walk.path) == 1, (*walk.path[1 - _KEPT_STEPS :], fitted)
-                walk.pace = max(gain, walk.pace / 2)
+                is_first, walk.path, walk.pace = not walk.pace, (*walk.path, fitted), max(gain, walk.pace / 2)
                 best = min((each.training_score(walk.price) for each in elites.elites), default=math.inf)
-                if score - best < _HOPE * walk.pace or is_first or walk.stays_linear:
-                    return
+                goes_on = score - best < _HOPE * walk.pace or is_first or walk.stays_linear
                 break
-        elites.walk = None
-        self._offer(elites, [each for each in walk.path if each.training_score(walk.price) < walk.bar])
+        if not goes_on or len(walk.path) > _UNOFFERED_STEPS or not elites.elites:
+            goes_on &= self._offer(elites, [each for each in walk.path if each.training_score(walk.price) < walk.bar])
+            walk.path = walk.path[-1:]
+        elites.walk = walk if goes_on else None
 
-    def _offer(self, elites: WiredElites, path: list[Wired]) -> None:
-        """Only would-be elites take the tests. One walk's models are so alike that one run in use serves them all."""
-        excess = None
+    def _offer(self, elites: WiredElites, path: list[Wired]) -> bool:
+        """False if they keep failing the stress test, which only would-be elites take.
+
+        One walk's models are so alike that one trial in use serves them all.
+        """
+        excess, failures = None, 0
         for wired in sorted(path, key=lambda each: each.score(elites.price)):
             wired = self._charged(wired, excess or 0.0)
-            if wired not in elites.with_elite(wired) or not self.is_sound(wired.network):
+            if failures == _MOST_FAILURES or wired not in elites.with_elite(wired):
+                continue
+            if not self.is_sound(wired.network):
+                failures += 1
                 continue
             if excess is None and wired.network.hidden:
                 excess = float(excesses_in_use(self._fitter, wired.network, _TRIAL_RUNS).mean())
                 wired = self._charged(wired, excess)
             if math.isfinite(wired.held_out_error):
                 self.admit(elites, wired)
+        return failures < _MOST_FAILURES
 
     def _charged(self, wired: Wired, excess: float) -> Wired:
         if not (excess and wired.network.hidden) or self._fitter.criterion != "free run":
@@ -148,7 +156,7 @@ class Wirer:
         kind, rewiring, niches = random.uniform(), Rewiring(self._fitter, random), elites.by_wiring(price)
         elites.starts, bar, stays_linear = elites.starts + 1, math.inf, False
         if elites.starts <= _FIRST_STARTS or not niches or kind < 0.1:
-            start, stays_linear = self._fresh(rewiring, random), random.uniform() < 0.7
+            start, stays_linear = self._fresh(rewiring, price, random), random.uniform() < 0.7
         elif kind < 0.2:
             parent = self._draw(list(niches.values()), random)
             start = self.fit(parent.network, parent.error, ITERATIONS)
@@ -160,36 +168,41 @@ class Wirer:
                 parent = self._draw(list(niches.values()), random)
             network = parent.network
             if move not in rewiring.adjustments and random.uniform() < _STRAIGHTENED:
-                straight = self._best_of(partial(rewiring.straighten, network), 1, parent.error)
+                straight = self._best_of(partial(rewiring.straighten, network), 1, parent.error, price)
                 network = straight.network if straight else network
-            start = self._best_of(partial(move, network), variants, parent.error)
+            start = self._best_of(partial(move, network), variants, parent.error, price)
             if start and len(start.network.hidden) > len(parent.network.hidden):
                 bar = parent.training_score(price)
         if start:
             elites.walk = WiredWalk((start,), price, 0.0, bar, stays_linear and start.wiring == LINEAR)
 
-    def _fresh(self, rewiring: Rewiring, random: np.random.Generator) -> Wired | None:
+    def _fresh(self, rewiring: Rewiring, price: float, random: np.random.Generator) -> Wired | None:
+        """One equation with random poles or a subspace model's, a rectified filter, or a subspace model's modes."""
         space, kind, level = self._space, random.uniform(), self._fitter.unit / 2
-        is_single = len(space.outputs) == 1
+        is_single, shift = len(space.outputs) == 1, int(random.integers(3))
         if kind < 0.2 and is_single and space.settings.is_nonlinear:
-            return self._best_of(rewiring.rectified, 8, level)
+            return self._best_of(rewiring.rectified, 8, level, price)
         if (kind < 0.4 and is_single) or not space.modes:
             poles = starts.random_poles(int(random.integers(1, 5)), space, random)
-            return self._best_of(partial(starts.direct, poles, space, int(random.integers(3))), 1, level)
+            return self._best_of(partial(starts.direct, poles, space, shift), 1, level, price)
         if kind < 0.85 and is_single:
-            modes = space.modes[random.integers(min(len(space.modes), MOST_DIRECT_ORDER))]
-            return self._best_of(partial(starts.direct, modes.poles.tolist(), space, int(random.integers(3))), 1, level)
-        return self._best_of(partial(starts.modal, space.modes[random.integers(len(space.modes))], space), 1, level)
+            poles = space.modes[random.integers(min(len(space.modes), MOST_DIRECT_ORDER))].poles.tolist()
+            return self._best_of(partial(starts.direct, poles, space, shift), 1, level, price)
+        return self._best_of(
+            lambda: starts.modal(space.modes[random.integers(len(space.modes))], space), 4, level, price
+        )
 
     def _draw(self, niches: list[list[Wired]], random: np.random.Generator) -> Wired:
         own = niches[(random.geometric(1 - _NEXT_WIRING) - 1) % len(niches)]
         return own[(random.geometric(0.4) - 1) % len(own)]
 
-    def _best_of(self, make: Callable[[], Network | None], variants: int, level: float) -> Wired | None:
+    def _best_of(self, make: Callable[[], Network | None], variants: int, level: float, price: float) -> Wired | None:
         """The fit of the variant that promises most."""
         networks = [each for each in (make() for _ in range(variants)) if each and self._space.allows(each)]
         if len(networks) > 1:
-            networks = [min(networks, key=lambda each: self._fitter.promise(each, level))]
+            networks = [
+                min(networks, key=lambda each: self._fitter.promise(each, level) + price * each.cost(NARROW_SHARE))
+            ]
         return self.fit(networks[0], level, _FIRST_ITERATIONS) if networks else None
 
 
