@@ -1,11 +1,11 @@
-"""How much of a fresh record the 90% free-run band holds, with the models of a finished planted.toml."""
+"""For a finished planted.toml: how much of a fresh record the 90% band holds, and how often a signal is hidden."""
 
 import argparse
 import warnings
 from pathlib import Path
 
 import numpy as np
-from harness import HERE, verdict
+from harness import HERE
 
 from islands import DivergenceError, ExtrapolationWarning, Job, free_run_band, load_study, read_study
 from islands.families.model import Model
@@ -25,7 +25,9 @@ if __name__ == "__main__":
     study, result = read_study(HERE / "planted.toml"), load_study(parser.parse_args().results)
     warnings.simplefilter("ignore", ExtrapolationWarning)
     for problem in study.problems:
-        shares = [coverage(result.model(*run), study.job(run)) for run in study.runs() if run.problem == problem]
-        mean = np.mean(shares)
-        met = verdict(0.85 <= mean <= 0.95)
-        print(f"{problem}: {mean:.1%}, from {min(shares):.0%} to {max(shares):.0%} (target 85 to 95%: {met})")
+        runs = [run for run in study.runs() if run.problem == problem]
+        shares = [coverage(result.model(*run), study.job(run)) for run in runs]
+        hidden = sum(bool(result.model(*run).hidden) for run in runs)
+        print(
+            f"{problem}: {np.mean(shares):.1%}, from {min(shares):.0%} to {max(shares):.0%}; {hidden} with hidden signals"
+        )

@@ -18,7 +18,7 @@ from scipy.signal import lfilter
 
 from islands import DivergenceError, FitSettings, Record, fit_narx
 
-ROWS, SETTLING_ROWS, START_ROWS, NOISE = 2000, 300, 50, 0.02
+ROWS, SETTLING_ROWS, START_ROWS, NOISE = 1000, 300, 50, 0.02
 Plant = Callable[[np.ndarray], np.ndarray]
 Generator = np.random.Generator
 

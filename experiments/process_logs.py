@@ -33,7 +33,7 @@ def step_response(model: Model, plant: Draw) -> np.ndarray:
     low, high = np.quantile(plant.clean.signals["u"], [0.02, 0.98])
     low, high = (low, high) if high > low else (plant.offset, plant.offset + 1)
     rest = model.largest_lag + 2 * plant.horizon
-    point = np.array([low, plant.clean.signals["y"].mean()])
+    point = np.append([low, plant.clean.signals["y"].mean()], model.middles[2:])
     held, stepped = (
         model.simulate_from(point, Record({"u": np.append(np.full(rest, low), np.full(plant.horizon, level))}))["y"]
         for level in (low, high)
@@ -61,7 +61,7 @@ def judge(generations: int | None, seed: int) -> Outcome:
         is_doubted=bool(doubts),
         is_clean=not plant.bad_cells,
         false_alarms=[] if plant.bad_cells else alarms,
-        terms=len(fit.model.equations[0].terms),
+        terms=sum(len(equation.terms) for equation in fit.model.equations),
     )
 
 

@@ -53,8 +53,7 @@ class Notation:
     def pieces(self, expression: Expression, extent: float | None = None) -> list[str]:
         """Each summand with its sign. A line may break between them.
 
-        Given the `extent` of its value, coefficients are rounded, and one of exactly 1 is left out. A constant that is
-        large beside it keeps more digits.
+        Given the `extent` of its value, coefficients are rounded. A constant that is large beside it keeps more digits.
         """
         if isinstance(expression, Over):
             return [self.over(expression)]
@@ -67,8 +66,6 @@ class Notation:
                 further = 0 if part.factors else int(math.log10(max(size / extent, 1)))
                 size = float(f"{size:.{DIGITS + further}g}")
             text = self.number(size) + (self.times + self.product(part) if part.factors else "")
-            if extent is not None and abs(part.coefficient) == 1:
-                text = self.product(part)
             signs = ("- ", "+ ") if pieces else ("-", "")
             pieces.append(signs[part.coefficient >= 0] + text)
         return pieces

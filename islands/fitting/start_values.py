@@ -35,7 +35,11 @@ def estimate_past(model: Dynamics[Any], measured: Floats) -> Floats:
         past[: len(model.inputs)] = measured[: len(model.inputs), -lag:]
         return past.copy()
     table = model.table(measured)
-    if model.hidden:
+    if model.hidden and rows == lag:  # as in exported code
+        warming = model.table(np.hstack([model.held_past(measured[:, 0]), table[:count]]))
+        model.run_corrected(warming, lag)
+        table = warming[:, lag:]
+    elif model.hidden:
         table[len(measured) : count, :lag] = fitted_run(model, measured[:, : lag + _FITTED_ROWS])[len(measured) :, :lag]
     past = table[:count, rows - lag :]
     states = [sample for sample in model.states if sample.signal not in model.inputs]

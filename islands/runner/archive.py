@@ -1,16 +1,19 @@
 """The best candidates that any island has reported."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic
 
 import numpy as np
 
 from islands.core.arrays import Floats
-from islands.core.pareto import bounded_front, nondominated, points_of
+from islands.core.pareto import bounded_front, nondominated
 from islands.core.search import Candidate, Genome
 
 # A smaller relative gain in an objective is kept, but does not count as an improvement.
 TOLERANCE = 1e-4
+
+Aims = Callable[[tuple[float, ...]], tuple[float, ...]]
+"""From a candidate's objectives to the figures in which a gain counts as an improvement."""
 
 
 class Archive(Generic[Genome]):
@@ -23,7 +26,7 @@ class Archive(Generic[Genome]):
         # lets small gains add up, and denies credit to a thinned-out candidate that comes back.
         self.milestones: Floats | None = None
 
-    def merge(self, fronts: Sequence[Sequence[Candidate[Genome]]]) -> bool:
+    def merge(self, fronts: Sequence[Sequence[Candidate[Genome]]], aims: Aims = tuple) -> bool:
         """Takes in the islands' fronts, and tells whether that improved the archive."""
         newcomers = [elite for front in fronts for elite in front]
         if not newcomers:
@@ -31,7 +34,7 @@ class Archive(Generic[Genome]):
         former = set(self.candidates)
         self.candidates = bounded_front([*self.candidates, *newcomers], self._size)
         entrants = [candidate for candidate in self.candidates if candidate not in former]
-        return bool(entrants) and self._record_milestones(points_of(entrants))
+        return bool(entrants) and self._record_milestones(np.array([aims(each.objectives) for each in entrants]))
 
     def _record_milestones(self, points: Floats) -> bool:
         if self.milestones is not None:

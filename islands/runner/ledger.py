@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from islands.runner.archive import Archive
+from islands.runner.archive import Aims, Archive
 from islands.runner.migration import MigrationRow, edges_after
 from islands.runner.settings import RunSettings
 from islands.runner.tasks import Outcome
@@ -30,9 +30,9 @@ class Ledger:
     outcomes: Sequence[Outcome] = ()
     """Each island's bulletin and snapshot. There are none until the islands have started."""
 
-    def enter(self, generation: int, outcomes: Sequence[Outcome], settings: RunSettings) -> None:
+    def enter(self, generation: int, outcomes: Sequence[Outcome], settings: RunSettings, aims: Aims = tuple) -> None:
         """Log the migration that led to this generation, and merge its fronts."""
-        if self.archive.merge([outcome.result.newcomers for outcome in outcomes]):
+        if self.archive.merge([outcome.result.newcomers for outcome in outcomes], aims):
             self.improved_at = generation
         self.migrations += (
             MigrationRow(self.generation, source, destination, elite.key, elite.objectives)

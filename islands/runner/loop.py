@@ -71,7 +71,7 @@ def run_search(
                 whole = generation % settings.migration_interval == 0
                 if not whole:
                     keeper.flush()
-                ledger.enter(generation, outcomes, settings)
+                ledger.enter(generation, outcomes, settings, getattr(search, "aims", tuple))
                 if whole:
                     keeper.offer(ledger)
         finally:

@@ -31,7 +31,7 @@ from islands.families.narx.search import NarxSearch
 from islands.report.block_figures import frequency_responses
 from islands.report.summary import equations_text
 from tests.export.running import run_c, run_python
-from tests.hidden.plants import LAG, LAWS, RESONANCE, record_of, spaces_of
+from tests.hidden.plants import LAG, LAWS, RESONANCE, backlash, record_of, spaces_of
 from tests.narx.builders import term
 from tests.report.test_fit_report import Page
 
@@ -39,12 +39,12 @@ WIENER = LAWS["filter, static curve"]
 
 
 def fitted(record, **settings):
-    return fit_narx([record], ["u"], ["y"], FitSettings(**{"workers": 1, "generations": 100} | settings))
+    return fit_narx([record], ["u"], ["y"], FitSettings(**{"workers": 1, "generations": 100, "effort": 2} | settings))
 
 
 @cache
 def model_for(wiring):
-    return fitted(record_of(LAWS[wiring], 0), generations=200 if "backlash" in wiring else 100).model
+    return fitted(record_of(LAWS[wiring], 0)).model
 
 
 @pytest.mark.parametrize("wiring", LAWS)
@@ -74,9 +74,9 @@ def test_a_few_start_rows_are_enough_since_the_model_knows_its_usual_states():
 
 
 def test_the_limit_on_hidden_signals_holds_and_zero_gives_plain_narx():
-    record = record_of(LAWS["filter, static curve, filter"], 0, 400)
+    record = record_of(lambda u: WIENER(backlash(u)), 0, 400)
     for most in (0, 1):
-        front = fitted(record, hidden=most, generations=40).groups[0].front
+        front = fitted(record, hidden=most, generations=60).groups[0].front
         assert max(len(member.model.hidden) for member in front) == most
 
 
@@ -91,6 +91,11 @@ def test_settings_that_need_one_plain_equation_have_no_hidden_signals(other):
 def test_a_plain_narx_plant_keeps_its_exact_terms(name):
     (equation,) = fitted(PLANTS[name].record(600, 3), generations=40).model.equations
     assert {term.name for term in equation.terms} == PLANTS[name].coefficients.keys()
+
+
+def test_a_default_run_stops_once_only_larger_models_still_gain():
+    fit = fit_narx([PLANTS["F"].record(300, 3)], ["u"], ["y"], FitSettings(workers=1))
+    assert fit.groups[0].run.stopped_by == "stagnation" and fit.groups[0].run.generations <= 200
 
 
 def resonant(seed, rows=1500):
@@ -120,7 +125,7 @@ def test_both_searches_keep_the_runner_s_contract():
 
 def test_a_run_that_is_extended_from_its_checkpoints_gives_the_unbroken_run_s_model(tmp_path):
     def job(generations):
-        return Job([record_of(WIENER, 0, 400)], ["u"], ["y"], FitSettings(workers=1, generations=generations))
+        return Job([record_of(WIENER, 0, 400)], ["u"], ["y"], FitSettings(workers=1, generations=generations, effort=4))
 
     identify(job(20), tmp_path)
     resume(tmp_path, 40)
@@ -170,9 +175,9 @@ def test_a_filter_s_frequency_response_is_scipy_s():
 def test_the_report_draws_the_wiring_each_curve_and_each_filter_and_keeps_names_as_text(tmp_path):
     name, law = "<script>&", lambda u: lfilter(*LAG, np.minimum(lfilter(*RESONANCE, u), 0.3))
     record = Record(dict(zip((name, "y"), record_of(law, 0).signals.values(), strict=True)))
-    identify(Job([record], [name], ["y"], FitSettings(workers=1, generations=100)), tmp_path)
+    identify(Job([record], [name], ["y"], FitSettings(workers=1, generations=100, effort=2)), tmp_path)
     page = Page(write_report(tmp_path))
     assert "script" not in page.tags and page.tags.count("rect") >= 4 and page.tags.count("marker") == 1
-    for part in ["Wiring: filter, static curve, filter", "The curve by which x2 reads x1[k", f"from {name}"]:
+    for part in ["Wiring: filter, static curve, filter", "reads x1[k], over the range", f"from {name}"]:
         assert part in page.text
     assert page.text.count("The frequency response of") == 2

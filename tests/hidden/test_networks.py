@@ -113,6 +113,15 @@ def test_tidying_takes_out_what_does_nothing(case):
     assert tidied(tidy, SPACE.allows) is tidy
 
 
+@pytest.mark.parametrize(("play", "wiring"), [(0.3, "backlash, filter"), (1e-9, "filter")])
+def test_a_backlash_stays_only_while_it_has_play(play, wiring):
+    edges = [exact(Series("x1", shape, origin=knot), 0) for shape, knot in (("max", play), ("min", -play))]
+    gap = [exact("u", 0), replace(exact("x2", 1), coefficient=-1.0)]
+    tidy = tidied(untidy := network_of(x1=gap, x2=[exact("x2", 1), *edges], y=SECOND), SPACE.allows)
+    assert wiring_of(tidy.equations) == wiring
+    assert_allclose(settled_run(tidy), settled_run(untidy), atol=1e-7)
+
+
 def test_a_pole_that_creeps_past_1_becomes_an_exact_integrator_and_stays_one():
     creeping = network_of(y=[term(1.5001, ("y", 1)), term(-0.5, ("y", 2)), term(0.001, ("u", 1))])
     fitted = FITTER.fit(tidied(creeping, SPACE.allows), 1.0, 10)

@@ -88,7 +88,7 @@ def test_the_held_out_error_is_that_of_refitting_without_each_block():
         step = np.linalg.lstsq(slopes[blocks != block], errors[blocks != block])[0]
         excess += np.sum((errors - slopes @ step)[blocks == block] ** 2 - errors[blocks == block] ** 2)
     error, linear = linearised(terms, coefficients)
-    assert held_out_error(linear.blocks) - error == pytest.approx(excess, rel=0.05)
+    assert held_out_error(linear.blocks, 0.0) - error == pytest.approx(excess, rel=0.05)
 
 
 def test_each_move_promises_what_least_squares_on_the_derivatives_gives():

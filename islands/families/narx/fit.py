@@ -15,12 +15,21 @@ from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.search import SharedSearch
 from islands.families.narx.hidden.space import HiddenSpace
 from islands.families.narx.refinement.finalists import Shortlist
-from islands.families.narx.results import Results, model_of
+from islands.families.narx.results import Results, error_in_use, model_of
 from islands.families.narx.search import LIKELIHOODS, Elite, NarxSearch, generation_work
 from islands.families.narx.search_space import SearchSpace, prepare
 from islands.families.narx.settings import NarxSettings
 from islands.fitting.choice.joint import JointChoice, Team, team_front, team_merit
-from islands.fitting.choice.rules import JUDGED_ROWS, Criterion, Finalist, contest, front_of, price_among
+from islands.fitting.choice.rules import (
+    JUDGED_ROWS,
+    Criterion,
+    Finalist,
+    best_of,
+    charged,
+    contest,
+    front_of,
+    price_among,
+)
 from islands.fitting.evidence.worth import weighed
 from islands.runner.loop import RunResult
 
@@ -120,10 +129,21 @@ def _finalists(training: Training, searched: _Searched) -> tuple[list[Finalist],
             training, searched.hidden, "free run" if free_run else "whitened", searched.main
         ):
             (plain if finalist.criterion == "free run" else likely).append(finalist)
+    if any(finalist.hidden for finalist in plain):
+        plain = _charged_for_starts(plain, training, shortlist.white_price)
     if not (group := contest(plain, likely, shortlist.white_price)):
         output = searched.space.alphabet.output
         raise IslandsError(f"no model of {output!r} stays bounded in a free run; require fewer terms")
     return group, price_among(group, shortlist.white_price)
+
+
+def _charged_for_starts(finalists: list[Finalist], training: Training, white: float) -> list[Finalist]:
+    """One with hidden signals has paid for taking its start values from a few rows. So must any that is to beat it."""
+    finalists, unpaid = list(finalists), [each for each in finalists if not each.hidden]
+    while (best := best_of(finalists, white)) in unpaid and best.signals <= {*training.inputs, best.equation.output}:
+        unpaid.remove(best)
+        finalists[finalists.index(best)] = charged(best, error_in_use(training, best))
+    return finalists
 
 
 def _wired_teams(training: Training, space: HiddenSpace, criterion: Criterion, run: RunResult[Any]) -> list[Team]:

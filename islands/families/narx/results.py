@@ -14,7 +14,7 @@ from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.limits import limits_for
 from islands.families.narx.model.model import NarxModel
 from islands.fitting.choice.joint import Team, pooled
-from islands.fitting.choice.rules import AMPLIFIED, SETTLING_ROWS, Finalist
+from islands.fitting.choice.rules import AMPLIFIED, JUDGED_ROWS, SETTLING_ROWS, Finalist
 from islands.fitting.survey.survey import Survey
 from islands.runner.loop import RunResult
 
@@ -44,6 +44,16 @@ def model_of(training: Training, team: Team) -> NarxModel:
         seen_states=seen,
         errors=errors,
     )
+
+
+def error_in_use(training: Training, finalist: Finalist) -> float:
+    """Of the free run of one that reads no other output, with or without settling rows, whichever is less."""
+    output = finalist.equation.output
+    judged = training.sample(JUDGED_ROWS, output)
+    signals = judged.signals[[judged.names.index(name) for name in (*judged.inputs, output)]]
+    alone = replace(judged, outputs=(output,), signals=signals)
+    models = (replace(model_of(alone, (finalist,)), settling_rows=rows) for rows in (0, SETTLING_ROWS))
+    return min(errors_of(model, alone.records, None)[output] for model in models)
 
 
 class Results:

@@ -158,6 +158,14 @@ class NarxSearch:
         wired = state.wired.shown if state.wired else []
         return front + [Candidate(e.key, (e.held_out_error, e.complexity, 0.0, 0.0, 1.0, 0.0), e) for e in wired]
 
+    def aims(self, objectives: tuple[float, ...]) -> tuple[float, ...]:
+        """Larger models gain a little for ever. Only a gain that pays the least price keeps a run going."""
+        if not self.hidden:
+            return objectives
+        error, complexity, is_one_step, is_coupled, is_wired, _ = objectives
+        is_apart = is_wired * (self.hidden.sample.rows != self.space.sample.rows)
+        return self.hidden.worth(error, complexity), is_one_step, is_coupled, is_apart, -is_apart
+
     def _suits(self, elite: Refined, kind: Kind) -> bool:
         return elite.criterion == kind.criterion and (kind.coupled or not self.space.is_coupled(elite.terms))
 

@@ -11,6 +11,7 @@ from islands.core.bad_cells import BadCells, Fault, cleaned
 from islands.core.limits import MAX_DELAY
 from islands.core.records import Record, stretches
 from islands.core.training import Training, fill_holes
+from islands.fitting.choice.adequacy import is_steady
 from islands.fitting.noise import fit_noise
 from islands.fitting.survey.regression import squares
 from islands.fitting.survey.sketch import SKETCH_ROWS, Sketch, sketch
@@ -22,6 +23,7 @@ _CLEARLY, _STEADY = 3.0, 0.1
 _BETTER = 0.9  # the share of a sketch's error that counts as less
 _HARMFUL = 0.2  # the share of a model's rough error that spikes must make up to be worth a second fit
 _SHORT = 12
+_DWARFED = 0.05
 
 
 class Screening:
@@ -71,7 +73,14 @@ class Screening:
             return []
         sizes = spike_sizes(residual, float(np.nanmax(signal) - np.nanmin(signal)), resolution_of(signal))
         roughness = squares(np.nan_to_num(np.diff(residual))) / 2
-        return list(self._located(output, "a spike", sizes != 0)) if squares(sizes) > _HARMFUL * roughness else []
+        if not squares(sizes) > _HARMFUL * roughness:
+            return []
+        # Where the model's own error comes in bursts and dwarfs them, another fit without them would end the same.
+        rest = np.diff(residual - sizes)[::2]
+        is_dwarfed = squares(sizes) < _DWARFED * squares(np.nan_to_num(residual))
+        if is_dwarfed and not is_steady(rest[~np.isnan(rest)]):
+            return []
+        return list(self._located(output, "a spike", sizes != 0))
 
     def _screen_far_outputs(self, output: str) -> None:
         if (far := far_values(signal := self._signal(output))).any():

@@ -54,10 +54,10 @@ class WiredElites:
         most_accurate = sorted(self.elites, key=lambda each: each.held_out_error)[:1]
         return list(dict.fromkeys(self.front[:_SHOWN_SIZES] + leaders + most_accurate))
 
-    def with_elite(self, new: Wired) -> list[Wired]:
-        """A new wiring is worse than the best for its first few steps, so it competes only with its own kind."""
+    def with_elite(self, new: Wired) -> list[Wired] | None:
+        """None if it has no place. It competes only with its own wiring, since a young one is worse than the best."""
         if any(each.niche == new.niche and _beats(each, new, _LEAST_GAIN) for each in self.elites):
-            return self.elites
+            return None
         rest = [each for each in self.elites if each.niche != new.niche or not _beats(new, each, 0.0)]
         ranked = replace(self, elites=sorted([*rest, new], key=lambda each: each.score(self.price)))
         # A linear one of each order stays, since most wirings grow from them.
@@ -67,7 +67,7 @@ class WiredElites:
         kept.append(min(ranked.elites, key=lambda each: each.held_out_error))
         for price in (self.price, self.price * _CHEAP):
             kept += [each for own in list(ranked.by_wiring(price).values())[:_WIRINGS] for each in own[:_PER_WIRING]]
-        return [each for each in ranked.elites if each in kept]
+        return [each for each in ranked.elites if each in kept] if new in kept else None
 
     def by_wiring(self, price: float) -> dict[str, list[Wired]]:
         """The best wiring first."""

@@ -54,6 +54,9 @@ class SharedSearch:
     def front(self, state: WiredElites) -> Sequence[Candidate[Wired]]:
         return [Candidate(each.key, (each.held_out_error, each.complexity), each) for each in state.shown]
 
+    def aims(self, objectives: tuple[float, ...]) -> tuple[float, ...]:
+        return self.space.worth(*objectives), 0.0
+
     @cached_property
     def _wirer(self) -> Wirer:
         return Wirer(NetworkFitter(self.space, self.space.sample))

@@ -1,6 +1,7 @@
 """What the search for hidden signals may build, and its data in standard units."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -67,6 +68,10 @@ class HiddenSpace:
         own = replace(training, inputs=self.inputs, outputs=self.outputs, signals=signals)
         longest = sorted(own.spans.tolist(), key=lambda span: span[0] - span[1])[:ESTIMATED_RUNS]
         return own.cut(sorted(longest), own.lag)
+
+    def worth(self, error: float, complexity: float) -> float:
+        """The error, raised by the least price that its complexity may have to pay."""
+        return error * math.exp(rules.free_run_price(self.white_price, 1.0) * complexity / (2 * len(self.outputs)))
 
     def zero_of(self, signal: str) -> float:
         """Where the user's zero lies in standard units."""

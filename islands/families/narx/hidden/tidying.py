@@ -79,7 +79,7 @@ def _without_summed_changes(network: Network) -> Network | None:
     for equation in network.equations:
         feeding = [term for term in equation.terms if not isinstance(term, Exact)]
         series = [(t.degree, f.series.shape, f.series.difference) for t in feeding for f in t.factors]
-        if is_integrator(equation) and series == [(1, "plain", True)] * len(feeding):
+        if is_integrator(equation) and series and series == [(1, "plain", True)] * len(feeding):
             levels = (linear(t.coefficient, t.factors[0].series.signal, t.factors[0].lag) for t in feeding)
             return network.with_terms(equation.output, levels)
     return None

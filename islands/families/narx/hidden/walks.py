@@ -55,7 +55,9 @@ class Wirer:
         elites.credit -= spent[0]
 
     def admit(self, elites: WiredElites, wired: Wired) -> None:
-        elites.elites = elites.with_elite(wired)
+        if not (changed := elites.with_elite(wired)):
+            return
+        elites.elites = changed
         if wired is min(elites.elites, key=lambda each: each.held_out_error):
             # The most accurate one's residual is the nearest to the plant's own noise.
             elites.price = self.price_after(self._fitter.correlation(wired))
@@ -131,7 +133,7 @@ class Wirer:
         excess, failures = None, 0
         for wired in sorted(path, key=lambda each: each.score(elites.price)):
             wired = self._charged(wired, excess or 0.0)
-            if failures == _MOST_FAILURES or wired not in elites.with_elite(wired):
+            if failures == _MOST_FAILURES or not elites.with_elite(wired):
                 continue
             if not self.is_sound(wired.network):
                 failures += 1
