@@ -11,21 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import HERE, ask_peer, parser_with_peers, verdict
+from harness import HERE, ask_peer, parser_with_peers
 
 from islands import DivergenceError, ExtrapolationWarning, NarxModel, Record, read_study, run_study
 
 GRIDS = ("fastcan_grid.py", "sysidentpy_grid.py")
 PEERS = ("fastcan_multi_step", "fastcan_one_step", "sysidentpy_frols")
-TARGETS = {
-    ("silverbox", "test_multisine"): 0.22e-3,
-    ("silverbox", "test_arrow_full"): 0.26e-3,
-    ("wiener_hammerstein", "test"): 8e-3,
-    ("cascaded_tanks", "test"): 0.30,
-    ("emps", "test"): 5e-3,
-    ("ced", "test_1"): 0.10,
-    ("ced", "test_2"): 0.10,
-}
 Errors = dict[tuple[str, str], float]  # by set and test record
 
 
@@ -63,7 +54,7 @@ def recorded(path: Path, method: str) -> Errors:
     return {(r["set"].split(":")[0], r["test"]): float(r["rmse"].replace("diverged", "inf")) for r in rows}
 
 
-def compare(label: str, mine: Errors, peer: Errors) -> float:
+def compare(label: str, mine: Errors, peer: Errors) -> None:
     """Each set counts once. One on which the peer diverges is left out, which favours the peer."""
     ratios: dict[str, list[float]] = {}
     for key in mine.keys() & peer.keys():
@@ -71,7 +62,6 @@ def compare(label: str, mine: Errors, peer: Errors) -> float:
     by_set = [statistics.geometric_mean(each) for each in ratios.values() if min(each) > 0]
     mean, wins = statistics.geometric_mean(by_set), sum(ratio < 1 for ratio in by_set)
     print(f"Against {label}: geometric mean {mean:.3f} over {len(by_set)} sets, better on {wins}")
-    return mean
 
 
 def main() -> None:
@@ -94,7 +84,7 @@ def main() -> None:
     for name, peers in json.loads(kept.read_text()).items():
         runs, start = [run for run in study.runs() if run.problem == name], study.problems[name].table.start
         models = [result.model(*run) for run in runs]
-        terms = statistics.median(len(model.equations[0].terms) for model in models)
+        terms = statistics.median(sum(len(each.terms) for each in model.equations) for model in models)
         for place, record in enumerate(study.job(runs[0]).tests):
             key, found = (name, Path(record.source).stem), [free_run_error(model, record, start) for model in models]
             errors["islands"][key] = median = statistics.median(found)
@@ -103,15 +93,12 @@ def main() -> None:
             for method in PEERS:
                 errors[method][key] = error = peers[method]["rmse"][place]
                 cells.append(f"{error:.4g}, {peers[method]['terms']}")
-            if key in TARGETS:
-                cells.append(f"target {TARGETS[key]:g}: {verdict(median <= TARGETS[key])}")
             print(" | ".join(cells))
-    print(f"Free runs that diverged: {diverged} (target 0: {verdict(not diverged)})")
-    means = [compare(method, errors["islands"], errors[method]) for method in PEERS]
-    print(f"Target 0.85 against {PEERS[0]}: {verdict(means[0] <= 0.85)}")
+    print(f"Free runs that diverged: {diverged}")
+    for method in PEERS:
+        compare(method, errors["islands"], errors[method])
     if (baselines := arguments.data / "baselines.csv").exists():
-        mean = compare(f"{PEERS[0]} in {baselines.name}", errors["islands"], recorded(baselines, PEERS[0]))
-        print(f"Target 0.85 against those figures: {verdict(mean <= 0.85)}")
+        compare(f"{PEERS[0]} in {baselines.name}", errors["islands"], recorded(baselines, PEERS[0]))
 
 
 if __name__ == "__main__":

@@ -28,6 +28,4 @@ if __name__ == "__main__":
         runs = [run for run in study.runs() if run.problem == problem]
         shares = [coverage(result.model(*run), study.job(run)) for run in runs]
         hidden = sum(bool(result.model(*run).hidden) for run in runs)
-        print(
-            f"{problem}: {np.mean(shares):.1%}, from {min(shares):.0%} to {max(shares):.0%}; {hidden} with hidden signals"
-        )
+        print(f"{problem}: {np.mean(shares):.1%}, from {min(shares):.0%} to {max(shares):.0%}; {hidden} hidden")

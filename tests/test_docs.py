@@ -37,6 +37,7 @@ RESULTS = {
         np.abs(names.candidate.genome).max() < 0.05 and float(re.search(r"\((.*), 0.0\)\n$", printed)[1]) < 0.1
     ),
     "docs/studies.md": lambda names, printed: len(names.result.runs) == 20 and printed.endswith("\nTrue\n"),
+    "docs/hidden.md": lambda names, printed: names.model.equations[1].knots == pytest.approx([-0.4, 0.6], abs=0.02),
     "docs/models.md": lambda names, printed: names.refitted.rmse([names.record])["y"] < 1e-6,
 }
 

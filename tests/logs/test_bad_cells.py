@@ -144,3 +144,13 @@ def test_regular_gaps_in_the_output_lower_the_lags_or_get_a_clear_error():
     signals["y"][::2] = np.nan
     with pytest.raises(InputError, match="gaps in the outputs leave 0"):
         fit(**signals)
+
+
+def test_an_output_that_follows_its_input_s_pulses_at_once_has_no_spikes():
+    generator = np.random.default_rng(0)
+    u = np.repeat(generator.uniform(-1, 1, 50), 20)
+    u[generator.choice(1000, 15)] += 2.5
+    y = u + np.cumsum(0.002 * u) + generator.normal(0, 0.01, 1000)
+    y[500] += 3
+    (cells,) = Screening([Record({"u": u, "y": y})], ["u"], ["y"]).before_fit()
+    assert (cells.signal, list(cells.stretches)) == ("y", [(500, 501)])

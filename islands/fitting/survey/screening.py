@@ -13,7 +13,7 @@ from islands.core.records import Record, stretches
 from islands.core.training import Training, fill_holes
 from islands.fitting.choice.adequacy import is_steady
 from islands.fitting.noise import fit_noise
-from islands.fitting.survey.regression import squares
+from islands.fitting.survey.regression import regress, squares
 from islands.fitting.survey.sketch import SKETCH_ROWS, Sketch, sketch
 from islands.fitting.survey.suspects import far_values, frozen_stretches, resolution_of, spike_sizes
 
@@ -22,8 +22,8 @@ _EXPLAINED = 0.5  # the share of an excursion that the inputs must account for
 _CLEARLY, _STEADY = 3.0, 0.1
 _BETTER = 0.9  # the share of a sketch's error that counts as less
 _HARMFUL = 0.2  # the share of a model's rough error that spikes must make up to be worth a second fit
+_DWARFED = 0.05  # of a free run's squared error
 _SHORT = 12
-_DWARFED = 0.05
 
 
 class Screening:
@@ -134,8 +134,18 @@ class Screening:
 
     def _screen_spikes(self, output: str) -> None:
         if (sizes := _spikes_in(self._signal(output))).any():
-            unexplained = spike_sizes(self._residual_without(output, "a spike", sizes != 0), 0.0, 0.0)
+            residual = self._residual_without(output, "a spike", sizes != 0)
+            unexplained = spike_sizes(self._without_direct_effects(residual, sizes != 0), 0.0, 0.0)
             self.cells += self._located(output, "a spike", unexplained * sizes > _EXPLAINED * sizes**2)
+
+    def _without_direct_effects(self, residual: Floats, suspects: Flags) -> Floats:
+        """A sketch has no lag 0, yet an output may follow a pulse at once, as a voltage follows a current."""
+        signals = np.array([np.where(suspects, np.nan, residual), *map(self._signal, self._inputs)])
+        steps = np.diff(signals)
+        steps = steps[:, np.isfinite(steps).all(axis=0)]
+        if not self._inputs or steps.shape[1] < _LEAST_ROWS:
+            return residual
+        return np.asarray(residual - regress(list(steps[1:]), steps[0], robust=True)[1][:-1] @ signals[1:])
 
     def _screen_frozen_output(self, output: str) -> None:
         """It was frozen if the inputs say that it should have moved."""

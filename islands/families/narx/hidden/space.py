@@ -21,7 +21,7 @@ from islands.fitting.survey.survey import Survey
 
 _LEAST_ROWS = 100  # in one stretch; fewer can't tell a hidden signal from its start values
 _ROWS_PER_TERM = 5
-_LONGER = 4  # a slow output shows few events in the usual rows, and hidden signals would learn them by heart
+_LONGER = 8  # a slow output shows few events in the usual rows, and hidden signals would learn them by heart
 _SLACK = 2  # samples by which a linear start may answer before a dead time
 
 
