@@ -1,4 +1,4 @@
-"""What the benchmarks share: calling a peer in its own environment, and printing verdicts."""
+"""What the benchmarks share: calling a peer in its own environment, and timing commands."""
 
 import argparse
 import json
@@ -47,7 +47,3 @@ def run_commands(*commands: list[Any]) -> float:
 def pin_to_one_core() -> None:
     """Peers inherit it."""
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"

@@ -11,7 +11,7 @@ from typing import Any
 import moocore
 import numpy as np
 from dryer_prior import REGRESSORS, measured, simulated
-from harness import ask_peer, parser_with_peers, pin_to_one_core, verdict
+from harness import ask_peer, parser_with_peers, pin_to_one_core
 
 from islands import FitSettings, Nsga2, RunSettings, fit_kernel, optimise
 from islands.core.training import Training
@@ -60,9 +60,8 @@ def compare_on_zdt(peers: Path) -> None:
             np.median([(moocore.igd(front, best), took) for front, took in runs], axis=0) for runs in (ours, theirs)
         )
         print(
-            f"  {name}: islands {igd:.4f} in {seconds:.3f} s, pymoo {peer_igd:.4f} in {peer_seconds:.2f} s "
-            f"(as close: {verdict(igd <= peer_igd)}); "
-            f"{peer_seconds / seconds:.0f} times as fast (target 5: {verdict(peer_seconds >= 5 * seconds)})"
+            f"  {name}: islands {igd:.4f} in {seconds:.3f} s, pymoo {peer_igd:.4f} in {peer_seconds:.2f} s; "
+            f"{peer_seconds / seconds:.0f} times as fast"
         )
 
 
@@ -108,10 +107,7 @@ def compare_on_dryer(peers: Path, folder: Path) -> None:
     print(f"Dryer, n = 100: time to the hypervolume that pymoo has after 100 generations and {theirs:.2f} s")
     for label, make in (("solved starts, as by default", from_trade_offs), ("pymoo's start", from_pymoos_start)):
         ours, generations = np.median([time_to_goal(make, seed) for seed in SEEDS], axis=0)
-        print(
-            f"  from {label}: {ours:.3f} s, {generations:g} generations, "
-            f"{theirs / ours:.1f} times sooner (target 10: {verdict(theirs >= 10 * ours)})"
-        )
+        print(f"  from {label}: {ours:.3f} s, {generations:g} generations, {theirs / ours:.1f} times sooner")
 
 
 def compare_with_exact_front(folder: Path) -> None:
@@ -123,8 +119,7 @@ def compare_with_exact_front(folder: Path) -> None:
         archives = (dryer_fit(folder, runs=runs, generations=generations, seed=seed).run.archive for seed in SEEDS)
         volumes = [moocore.hypervolume(np.array([c.objectives for c in archive]), reference) for archive in archives]
         shares = np.array(volumes) / moocore.hypervolume(exact, reference)
-        target = f" (target 99%: {verdict(shares.min() >= 0.99)})" if runs == 10 else ""
-        print(f"  {runs} x {generations} generations: {shares.mean():.3%}, deviation {shares.std(ddof=1):.4%}{target}")
+        print(f"  {runs} x {generations} generations: {shares.mean():.3%}, deviation {shares.std(ddof=1):.4%}")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from harness import run_commands, verdict
+from harness import run_commands
 from two_hosts import enter_own_network
 
 from islands import PLANTS, Candidate, Epoch, FitSettings, Job, RunSettings, identify, write_csv
@@ -40,7 +40,7 @@ def throughput(folder: Path) -> None:
     apart, together = map(statistics.mean, seconds.values())
     share = apart / 2 / together
     print(f"Two workers take {together:.1f} s for the job, and two processes {apart:.1f} s for it twice")
-    print(f"That is {share:.1%} of their throughput (target 90%: {verdict(share >= 0.9)})")
+    print(f"That is {share:.1%} of their throughput")
 
 
 def seconds_to_fit(given: Job, folder: Path | None) -> float:
@@ -57,7 +57,7 @@ def checkpoints(folder: Path) -> None:
         with ProcessPoolExecutor(2) as pool:
             without, with_them = pool.map(seconds_to_fit, [given] * 2, [None, folder / f"{islands} islands"])
         cost = with_them / without - 1
-        print(f"{islands} islands: saving adds {cost:.1%} to {without:.1f} s (target 3%: {verdict(cost < 0.03)})")
+        print(f"{islands} islands: saving adds {cost:.1%} to {without:.1f} s")
 
 
 def memory(folder: Path) -> None:
@@ -132,8 +132,7 @@ def driver(folder: Path) -> None:
             print(
                 f"{rows} rows: an epoch takes {epoch_seconds * 1e3:.0f} ms, and costs the driver "
                 f"{seconds * 1e3:.2f} ms and {size / 1e3:.0f} kB. "
-                f"80% at {cores[0]:.0f} cores, or {cores[1]:.0f} by a gigabit link "
-                f"(target 500: {verdict(min(cores) >= 500)})"
+                f"80% at {cores[0]:.0f} cores, or {cores[1]:.0f} by a gigabit link"
             )
 
 

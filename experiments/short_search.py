@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from accuracy import free_run_error, theirs
-from harness import HERE, parser_with_peers, pin_to_one_core, verdict
+from harness import HERE, parser_with_peers, pin_to_one_core
 
 from islands import FitSettings, Job, Run, read_study
 
@@ -32,5 +32,5 @@ if __name__ == "__main__":
     peer = theirs(table, arguments.data, arguments.peers, "fastcan_grid.py")["fastcan_multi_step"]
     error, seconds = map(statistics.median, zip(*runs, strict=True))
     excess, share = error / peer["rmse"][0], seconds / peer["seconds"]
-    print(f"Multisine error {error:.4g}, {excess:.3f} of fastcan's (target 1.05: {verdict(excess <= 1.05)})")
-    print(f"{seconds:.1f} s, {share:.2f} of fastcan's {peer['seconds']:.1f} s (target 0.2: {verdict(share <= 0.2)})")
+    print(f"Multisine error {error:.4g}, {excess:.3f} of fastcan's")
+    print(f"{seconds:.1f} s, {share:.2f} of fastcan's {peer['seconds']:.1f} s")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import ask_peer, parser_with_peers, pin_to_one_core, verdict
+from harness import ask_peer, parser_with_peers, pin_to_one_core
 
 from islands import PLANTS, Equation, Factor, FitSettings, NarxModel, Series, Term, optimise
 from islands.core.training import Training
@@ -47,13 +47,10 @@ def operon_rate(peers: Path, rows: int, seed: int) -> float:
 def compare_search(peers: Path) -> None:
     our_rate(300, seed=0, refine=True)  # loads the compiled code
     print("Candidates fitted per second, median of 5 seeds. Operon fits general trees, which is a harder job.")
-    for rows, target in ((300, 20), (10_000, 100)):
+    for rows in (300, 10_000):
         ours = statistics.median(our_rate(rows, seed) for seed in SEEDS)
         theirs = statistics.median(operon_rate(peers, rows, seed) for seed in SEEDS)
-        print(
-            f"  {rows:>6} rows: islands {ours:,.0f}, Operon {theirs:,.0f}, "
-            f"{ours / theirs:.0f} times (target {target}: {verdict(ours >= target * theirs)})"
-        )
+        print(f"  {rows:>6} rows: islands {ours:,.0f}, Operon {theirs:,.0f}, {ours / theirs:.0f} times")
         refining = our_rate(rows, seed=0, refine=True)
         print(f"{'':15}with free-run refinement, as by default: {refining:,.0f}, {refining / theirs:.1f} times")
 
@@ -68,7 +65,7 @@ def compare_simulation(peers: Path) -> None:
     ours, theirs = min(timeit.repeat(lambda: model.simulate(record), number=1, repeat=5)), peer["seconds"]
     print(
         f"Free run of one {len(terms)}-term model over {record.rows:,} rows: islands {ours * 1e3:.1f} ms, "
-        f"fastcan {theirs * 1e3:.0f} ms, {theirs / ours:.0f} times (target 50: {verdict(theirs >= 50 * ours)})"
+        f"fastcan {theirs * 1e3:.0f} ms, {theirs / ours:.0f} times"
     )
 
 

@@ -72,7 +72,9 @@ class Job:
             work = len(self.outputs) * settings.family.work(settings, sum(record.rows for record in self.records))
             searches = FitSearches(settings, self.outputs, work, on_epoch, checkpoint, cleanup)
             fit = self._fit_without(cells, searches)
-            if not settings.keep_cells and (revised := self._revised(fit, screening)) != cells:
+            if settings.keep_cells or searches.was_interrupted:
+                return fit
+            if (revised := self._revised(fit, screening)) != cells:
                 # More generations may show other cells, so each set has its own checkpoints.
                 searches.checkpoint = checkpoint and checkpoint.part(
                     hashlib.sha256(repr(revised).encode()).hexdigest()[:8]
@@ -96,8 +98,6 @@ class Job:
 
     def _revised(self, fit: Fit, screening: Screening) -> list[BadCells]:
         """The bad cells as the fitted model shows them. It may foresee some, and bring out others."""
-        if any(group.run and group.run.stopped_by == "interrupt" for group in fit.groups):
-            return fit.bad_cells
         records, cells = (
             self.without(fit.bad_cells).records,
             [each for each in fit.bad_cells if each.signal in self.inputs],

@@ -119,7 +119,7 @@ def _carry_out(job: Job, description: Description, folder: RunFolder, on_epoch: 
                 saved = {name: search.generations for name, search in description.searches.items()}
                 # An extension starts from the last whole epoch, which may lie before the model that is there.
                 if all(each.run.generations >= saved.get(each.name, 0) for each in fit.groups if each.run):
-                    save_fit(fit, description, folder)
+                    save_fit(fit, description, folder, finished=False)
             _log.info("To continue: islands resume %s", shlex.quote(str(folder.path)))
             raise
         save_fit(fit, description, folder)

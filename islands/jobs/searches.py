@@ -43,6 +43,8 @@ class FitSearches:
     on_epoch: OnEpoch
     checkpoint: Checkpoint | None
     cleanup: ExitStack
+    was_interrupted: bool = False
+    """Whether any search has been cut short, be it only one aside."""
 
     def run(
         self,
@@ -55,7 +57,9 @@ class FitSearches:
         if checkpoint and part is not None:
             checkpoint = checkpoint.part(part)
         on_epoch = None if aside else partial(self.on_epoch, group_name(outputs))
-        return run_search(search, aside or self.settings, self._backend, on_epoch, checkpoint)
+        run = run_search(search, aside or self.settings, self._backend, on_epoch, checkpoint)
+        self.was_interrupted |= run.stopped_by == "interrupt"
+        return run
 
     @cached_property
     def _backend(self) -> Backend:

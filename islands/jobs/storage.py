@@ -17,7 +17,7 @@ from islands.jobs.front_table import front_members
 from islands.jobs.job_file import Description, SearchEntry
 
 
-def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
+def save_fit(fit: Fit, description: Description, folder: RunFolder, finished: bool = True) -> None:
     (folder.path / REPORT_FILE).unlink(missing_ok=True)  # it would show an earlier model
     folder.write_text(MODEL_FILE, model_to_json(fit.model))
     front = front_members(fit)
@@ -56,7 +56,6 @@ def save_fit(fit: Fit, description: Description, folder: RunFolder) -> None:
         for start, stop in fit.training.spans.tolist()
     ]
     searches = {name: SearchEntry(generations=run.generations, stopped_by=run.stopped_by) for name, run in runs.items()}
-    finished = all(run.stopped_by != "interrupt" for run in runs.values())
     # Last, so that a folder which says that it is finished has every file.
     description.model_copy(
         update={

@@ -28,6 +28,7 @@ from islands import (
 from islands.families.narx.hidden.search import SharedSearch
 from islands.families.narx.model.limits import limits_for
 from islands.families.narx.search import NarxSearch
+from islands.jobs.job_file import read_description
 from islands.report.block_figures import frequency_responses
 from islands.report.summary import equations_text
 from tests.export.running import run_c, run_python
@@ -181,3 +182,19 @@ def test_the_report_draws_the_wiring_each_curve_and_each_filter_and_keeps_names_
     for part in ["Wiring: filter, static curve, filter", "reads x1[k], over the range", f"from {name}"]:
         assert part in page.text
     assert page.text.count("The frequency response of") == 2
+
+
+def test_a_fit_that_is_interrupted_in_the_shared_search_is_not_finished(tmp_path, monkeypatch):
+    settings = FitSettings(workers=1, generations=20, islands=1, ny=3, nu=3, degree=1)
+    job, advance = Job([resonant(0, 400)], ["x1"], ["a", "b"], settings), SharedSearch.advance
+
+    def interrupted(self, state, epoch, arrivals):
+        if epoch.start:
+            raise KeyboardInterrupt
+        return advance(self, state, epoch, arrivals)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(SharedSearch, "advance", interrupted)
+        identify(job, tmp_path)
+    assert not read_description(tmp_path).finished
+    assert identify(job, tmp_path).model == job.fit().model

@@ -1,5 +1,6 @@
 """From training data to a NARX model: a survey and two searches for each output, then the choice."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -34,6 +35,7 @@ from islands.fitting.evidence.worth import weighed
 from islands.runner.loop import RunResult
 
 Kind = TypeVar("Kind")
+_log = logging.getLogger(__name__)
 
 _ASIDE_SHARE, _LEAST_GENERATIONS = 6, 10  # the search by likelihood gets a sixth, since a plant's own model is short
 _WALK_SHARE = 0.15  # of a search's work, for a last walk on all rows
@@ -97,9 +99,13 @@ def _search_shared(
     settings, surveys = searched[0].space.settings, [each.space.survey for each in searched]
     if len(team) == 1 or any(each.criterion != "free run" for each in team):
         return [], None
+    if all(each.main.stopped_by == "target" for each in searched):
+        return [], None
     if not (space := HiddenSpace.if_possible(training, surveys, settings)):
         return [], None
-    run = searches.run(space.outputs, SharedSearch(space, generation_work(settings, training.rows)), "shared")
+    _log.info("Looking for hidden signals that the outputs share")
+    search, aside = SharedSearch(space, generation_work(settings, training.rows)), {"target_error": None}
+    run = searches.run(space.outputs, search, "shared", settings.model_copy(update=aside))
     return _wired_teams(training, space, "free run", run), run
 
 

@@ -100,6 +100,7 @@ class JointChoice:
         """On the rows that the finalists were judged on."""
         training = self._training.measured
         table = model.table(training.signals)
+        table[len(training.signals) : len(model.middles)] = model.middles[len(training.signals) :, None]
         model.run(table, training.spans + np.array([training.lag, 0]))
         with np.errstate(over="ignore", invalid="ignore"):
             misses = (table[model.output_rows] - training.signals[model.output_rows])[:, training.fitted]

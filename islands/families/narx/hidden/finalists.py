@@ -11,17 +11,16 @@ from islands.core.noise import Noise
 from islands.core.training import Training
 from islands.families.narx.hidden.elites import LINEAR
 from islands.families.narx.hidden.fitter import NetworkFitter
-from islands.families.narx.hidden.in_use import errors_of, excesses_in_use, ranges_of, seen_states_of, started_for
+from islands.families.narx.hidden.in_use import excesses_in_use, ranges_of, residual_sizes, seen_states_of, started_for
+from islands.families.narx.hidden.local_search import LocalSearch
 from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.readable import readable
 from islands.families.narx.hidden.space import HiddenSpace
-from islands.families.narx.hidden.walks import Wirer
 from islands.fitting.choice import rules
-from islands.fitting.choice.adequacy import is_only_noise
+from islands.fitting.choice.adequacy import is_only_noise, noise_of
 from islands.fitting.choice.joint import Team
 from islands.fitting.choice.rules import Criterion, Finalist
 from islands.fitting.correlation import correlation_length
-from islands.fitting.noise import fit_noise
 
 _ITERATIONS, _START_ITERATIONS = 40, 4
 _PRICE_FACTORS = (1, 1 / 3, 3, 10, 40)
@@ -37,7 +36,7 @@ class WiredShortlist:
         judged = training.sample(rules.JUDGED_ROWS, space.outputs[0])
         self._fitter = NetworkFitter(space, space.standard(judged), criterion)
         self._searched = NetworkFitter(space, space.sample, criterion)
-        self._wirer, self._is_sample = Wirer(self._fitter), self._fitter.training.rows == space.sample.rows
+        self._local, self._is_sample = LocalSearch(self._fitter), self._fitter.training.rows == space.sample.rows
 
     def teams(self, archive: Sequence[Wired]) -> list[Team]:
         """Each has a finalist for each output. Those that leave only noise come a second time, fitted with it."""
@@ -60,14 +59,14 @@ class WiredShortlist:
         return list(filter(None, teams))
 
     def _price_among(self, networks: Sequence[Wired], fitter: NetworkFitter) -> float:
-        return self._wirer.price_after(fitter.correlation(min(networks, key=lambda each: each.held_out_error)))
+        return self._local.price_after(fitter.correlation(min(networks, key=lambda each: each.held_out_error)))
 
     def _polished(self, wired: Wired) -> Wired | None:
         network = wired.network
         if not self._is_sample:
             network = started_for(self._fitter.training, network, self._searched)
-        fitted = self._wirer.fit(network, wired.error, _ITERATIONS)
-        if fitted and self._wirer.is_sound(fitted.network):
+        fitted = self._local.fit(network, wired.error, _ITERATIONS)
+        if fitted and self._local.is_sound(fitted.network):
             return fitted
         return self._fitter.fit(network, wired.error, _START_ITERATIONS, only_starts=True)
 
@@ -77,9 +76,9 @@ class WiredShortlist:
         stop = work[0] + self._allowance
         while work[0] < stop and setbacks < 3:
             moved = (
-                each for each in self._wirer.improvements(at, price, random) if each.score(price) < at.score(price)
+                each for each in self._local.improvements(at, price, random) if each.score(price) < at.score(price)
             )
-            better = next((each for each in moved if self._wirer.is_sound(each.network)), None)
+            better = next((each for each in moved if self._local.is_sound(each.network)), None)
             at, setbacks = (better, 0) if better else (at, setbacks + 1)
         return at
 
@@ -92,12 +91,12 @@ class WiredShortlist:
                 fitter.noise[:] = noise = self._noise_of(residual[0])[0]
                 if self._criterion == "free run" and not self._is_only_noise(fitter.whitened(residual)[0]):
                     return None
-                if not (fitted := self._wirer.fit(wired.network, wired.error, _ITERATIONS)):
+                if not (fitted := self._local.fit(wired.network, wired.error, _ITERATIONS)):
                     return None
                 wired = fitted
                 if not any(noise):
                     break
-            if not (self._wirer.is_sound(wired.network) and (team := self._team(wired, noise))):
+            if not (self._local.is_sound(wired.network) and (team := self._team(wired, noise))):
                 return None
             white = fitter.whitened(fitter.residual(wired.network))[0]
             finalist = replace(
@@ -115,13 +114,8 @@ class WiredShortlist:
         return is_only_noise(white[self._fitter.training.fitted], self._fitter.least_error / self._fitter.unit)
 
     def _noise_of(self, residual: Floats) -> tuple[Noise, float]:
-        """With the RMS of the whitened residual. Rounding is white."""
-        training, least = self._fitter.training, self._fitter.least_error / self._fitter.unit
-        if np.abs(residual).max() <= 10 * least:
-            return Noise(), least
-        spans = training.spans + np.array([training.lag, 0])
-        noise, squares = fit_noise(residual, training.fitted.astype(np.float64), spans)
-        return noise, max(math.sqrt(squares / training.fitted.sum()), least)
+        training = self._fitter.training
+        return noise_of(residual, training.fitted, training, self._fitter.least_error / self._fitter.unit)
 
     def _team(self, wired: Wired, known_noise: Noise | None = None) -> Team | None:
         """None if it diverges in use."""
@@ -146,7 +140,7 @@ class WiredShortlist:
                 hidden=hidden,
                 hidden_ranges=ranges,
                 seen_states=seen,
-                errors={name: errors_of(fitter, residual, size)} if hidden else {},
+                errors={name: residual_sizes(fitter, residual, size)} if hidden else {},
             )
             team.append(finalist)
         if not hidden:

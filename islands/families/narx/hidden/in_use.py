@@ -28,7 +28,7 @@ def seen_states_of(network: Network) -> dict[str, tuple[tuple[float, ...], ...]]
     return {t.signal: tuple(map(tuple, t.seen.tolist())) for t in network.traces if t.seen is not None}
 
 
-def errors_of(fitter: NetworkFitter, residual: Floats, size: float = 1.0) -> tuple[float, float]:
+def residual_sizes(fitter: NetworkFitter, residual: Floats, size: float = 1.0) -> tuple[float, float]:
     """One output's, as a model holds them. `size` is its unit."""
     counted, least = residual[fitter.training.fitted], fitter.least_error / fitter.unit
     level, steps = (size * max(float(np.sqrt(np.mean(each**2))), least) for each in (counted, np.diff(counted)))
@@ -42,7 +42,9 @@ def model_in_use(fitter: NetworkFitter, network: Network, residuals: Floats) -> 
         network.equations,
         ranges_of(network),
         seen_states=seen_states_of(fitter.with_seen_states(network)),
-        errors={name: errors_of(fitter, each) for name, each in zip(fitter.training.outputs, residuals, strict=True)},
+        errors={
+            name: residual_sizes(fitter, each) for name, each in zip(fitter.training.outputs, residuals, strict=True)
+        },
     )
 
 

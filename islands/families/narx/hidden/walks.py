@@ -1,7 +1,6 @@
 """Improves an island's elites with hidden signals, within a budget of work."""
 
 import math
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -11,26 +10,19 @@ from islands.families.narx.hidden import starts
 from islands.families.narx.hidden.algebra import MOST_DIRECT_ORDER
 from islands.families.narx.hidden.elites import LINEAR, WiredElites, WiredWalk
 from islands.families.narx.hidden.fitter import NetworkFitter
-from islands.families.narx.hidden.in_use import excesses_in_use, ranges_of
-from islands.families.narx.hidden.network import Network, Wired, cost_of
-from islands.families.narx.hidden.proposals import Placed, breaks_run, proposed_terms
+from islands.families.narx.hidden.in_use import excesses_in_use
+from islands.families.narx.hidden.local_search import ITERATIONS, LocalSearch
+from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.rewiring import Rewiring
-from islands.families.narx.hidden.tidying import tidied
-from islands.families.narx.model.equation import Term
-from islands.families.narx.model.model import NarxModel
-from islands.fitting.choice.rules import NARROW_SHARE, free_run_price
-from islands.fitting.choice.stability import StressTest
-from islands.fitting.equations.forecast import expected_after
-from islands.fitting.work import WALK_STEP_WORK, stress_test_work
+from islands.fitting.work import WALK_STEP_WORK
 
-ITERATIONS, _FIRST_ITERATIONS = 12, 25
-_FIRST_STARTS = 6
-_PRICE_RANGE = 8
-_FROM_LINEAR, _STRAIGHTENED = 0.35, 0.25
-_MOVES_TRIED = 3
-_UNOFFERED_STEPS, _TRIAL_RUNS, _MOST_FAILURES = 6, 2, 3
-_HOPE = 15  # a walk ends if so many steps at its pace wouldn't catch up with the best
+_FIRST_STARTS = 6  # walks that begin afresh, before any begins from an elite
+_PRICE_RANGE = 8  # a walk's price may be so many times below the elites'
+_FROM_LINEAR = 0.35  # the chance that a new signal is added to a linear elite, which no other move has bent yet
+_STRAIGHTENED = 0.25  # and that the elite first loses the bends of its filters
 _NEXT_WIRING = 0.35  # the chance to pass over a wiring for the next best
+_HOPE = 15  # a walk ends if so many steps at its pace wouldn't catch up with the best
+_UNOFFERED_STEPS, _TRIAL_RUNS, _MOST_FAILURES = 6, 2, 3
 
 
 class Wirer:
@@ -38,10 +30,10 @@ class Wirer:
 
     def __init__(self, fitter: NetworkFitter) -> None:
         self._fitter, self._space = fitter, fitter.space
-        self._stress = StressTest(self._space.sample, self._space.outputs)
+        self._local = LocalSearch(fitter)
 
     def begin(self) -> WiredElites:
-        return WiredElites(price=self.price_after(math.inf))
+        return WiredElites(price=self._local.price_after(math.inf))
 
     def work(self, elites: WiredElites, allowance: float, random: np.random.Generator) -> None:
         spent = self._fitter.work
@@ -60,60 +52,12 @@ class Wirer:
         elites.elites = changed
         if wired is min(elites.elites, key=lambda each: each.held_out_error):
             # The most accurate one's residual is the nearest to the plant's own noise.
-            elites.price = self.price_after(self._fitter.correlation(wired))
+            elites.price = self._local.price_after(self._fitter.correlation(wired))
             elites.elites.sort(key=lambda each: each.score(elites.price))
-
-    def price_after(self, correlation_length: float) -> float:
-        """For the pooled error of several outputs, each of which would pay it alone."""
-        return free_run_price(self._space.white_price, correlation_length) / len(self._space.outputs)
-
-    def is_sound(self, network: Network) -> bool:
-        self._fitter.work[0] += stress_test_work(self._stress.rows, network.term_count)
-        return self._stress.passes(NarxModel(self._space.inputs, network.equations, ranges_of(network)))
-
-    def fit(self, network: Network, level: float, iterations: int, hopeless: float = math.inf) -> Wired | None:
-        """Until there is nothing to tidy."""
-        while self._space.allows(network):
-            fitted = self._fitter.fit(network, level, iterations, hopeless)
-            if not fitted or (network := tidied(fitted.network, self._space.allows)) is fitted.network:
-                return fitted
-            level = fitted.error
-        return None
-
-    def improvements(
-        self, at: Wired, price: float, random: np.random.Generator, stays_linear: bool = False
-    ) -> Iterator[Wired]:
-        """Fits of the few moves on single terms that one linearisation ranks best."""
-        network, absent = at.network, proposed_terms(at.network, self._space, random, stays_linear)
-        present, options = ([(e.output, t) for e in group for t in e.terms] for group in (network.equations, absent))
-        charges = price * NARROW_SHARE * np.array([cost_of(term) for _, term in present + options])
-        layout, forecast = self._fitter.forecast(network, absent, charges)
-        scores = np.nan_to_num(forecast.scores, nan=np.inf, posinf=np.inf)
-        scores[:, layout.unknowns.pinned] = np.inf
-        scores[:, :-1][breaks_run(present, options)] = np.inf
-        bar = math.log(self._fitter.squares_at(at.error)) + price
-        drops, best = scores.argmin(axis=1), scores.min(axis=1)
-        for add in np.argsort(best, kind="stable")[:_MOVES_TRIED].tolist():
-            if not best[add] < bar:
-                return
-            drop, added = int(drops[add]), options[add : add + 1]
-            expected = expected_after(layout.values, forecast, add, drop)
-            hopeless = at.error * math.exp(2 * price)
-            fitted = None
-            if (
-                np.isfinite(expected).all()
-                and (expected[:-1][len(expected) - 1 - len(layout.parameters.widths) :] > 0).all()
-            ):
-                moved = replace(network, equations=layout.parameters.equations(expected))
-                fitted = self.fit(_edited(moved, drop, added, float(expected[-1])), at.error, ITERATIONS, hopeless)
-            if added and drop == len(present) and (not fitted or fitted.error > at.error):
-                fitted = self.fit(_edited(network, drop, added, 0.0), at.error, ITERATIONS, hopeless)
-            if fitted:
-                yield fitted
 
     def _step(self, elites: WiredElites, walk: WiredWalk, random: np.random.Generator) -> None:
         goes_on = False
-        for fitted in self.improvements(walk.at, walk.price, random, walk.stays_linear):
+        for fitted in self._local.improvements(walk.at, walk.price, random, walk.stays_linear):
             score = fitted.training_score(walk.price)
             if (gain := walk.at.training_score(walk.price) - score) > 0:
                 is_first, walk.path, walk.pace = not walk.pace, (*walk.path, fitted), max(gain, walk.pace / 2)
@@ -135,7 +79,7 @@ class Wirer:
             wired = self._charged(wired, excess or 0.0)
             if failures == _MOST_FAILURES or not elites.with_elite(wired):
                 continue
-            if not self.is_sound(wired.network):
+            if not self._local.is_sound(wired.network):
                 failures += 1
                 continue
             if excess is None and wired.network.hidden:
@@ -161,7 +105,7 @@ class Wirer:
             start, stays_linear = self._fresh(rewiring, price, random), random.uniform() < 0.7
         elif kind < 0.2:
             parent = self._draw(list(niches.values()), random)
-            start = self.fit(parent.network, parent.error, ITERATIONS)
+            start = self._local.fit(parent.network, parent.error, ITERATIONS)
         else:
             move, variants = rewiring.draw()
             if move not in rewiring.adjustments and LINEAR in niches and random.uniform() < _FROM_LINEAR:
@@ -170,9 +114,9 @@ class Wirer:
                 parent = self._draw(list(niches.values()), random)
             network = parent.network
             if move not in rewiring.adjustments and random.uniform() < _STRAIGHTENED:
-                straight = self._best_of(partial(rewiring.straighten, network), 1, parent.error, price)
+                straight = self._local.best_of(partial(rewiring.straighten, network), 1, parent.error, price)
                 network = straight.network if straight else network
-            start = self._best_of(partial(move, network), variants, parent.error, price)
+            start = self._local.best_of(partial(move, network), variants, parent.error, price)
             if start and len(start.network.hidden) > len(parent.network.hidden):
                 bar = parent.training_score(price)
         if start:
@@ -183,38 +127,17 @@ class Wirer:
         space, kind, level = self._space, random.uniform(), self._fitter.unit / 2
         is_single, shift = len(space.outputs) == 1, int(random.integers(3))
         if kind < 0.2 and is_single and space.settings.is_nonlinear:
-            return self._best_of(rewiring.rectified, 8, level, price)
+            return self._local.best_of(rewiring.rectified, 8, level, price)
         if (kind < 0.4 and is_single) or not space.modes:
             poles = starts.random_poles(int(random.integers(1, 5)), space, random)
-            return self._best_of(partial(starts.direct, poles, space, shift), 1, level, price)
+            return self._local.best_of(partial(starts.direct, poles, space, shift), 1, level, price)
         if kind < 0.85 and is_single:
             poles = space.modes[random.integers(min(len(space.modes), MOST_DIRECT_ORDER))].poles.tolist()
-            return self._best_of(partial(starts.direct, poles, space, shift), 1, level, price)
-        return self._best_of(
+            return self._local.best_of(partial(starts.direct, poles, space, shift), 1, level, price)
+        return self._local.best_of(
             lambda: starts.modal(space.modes[random.integers(len(space.modes))], space), 4, level, price
         )
 
     def _draw(self, niches: list[list[Wired]], random: np.random.Generator) -> Wired:
         own = niches[(random.geometric(1 - _NEXT_WIRING) - 1) % len(niches)]
         return own[(random.geometric(0.4) - 1) % len(own)]
-
-    def _best_of(self, make: Callable[[], Network | None], variants: int, level: float, price: float) -> Wired | None:
-        """The fit of the variant that promises most."""
-        networks = [each for each in (make() for _ in range(variants)) if each and self._space.allows(each)]
-        if len(networks) > 1:
-            networks = [
-                min(networks, key=lambda each: self._fitter.promise(each, level) + price * each.cost(NARROW_SHARE))
-            ]
-        return self.fit(networks[0], level, _FIRST_ITERATIONS) if networks else None
-
-
-def _edited(network: Network, drop: int, added: list[Placed], coefficient: float) -> Network:
-    """Without the term whose place among all is `drop`, and with any `added` to an equation."""
-    first = 0
-    for equation in network.equations:
-        terms = [term for place, term in enumerate(equation.terms, first) if place != drop]
-        terms += [Term(coefficient, term.factors) for name, term in added if name == equation.output]
-        first += len(equation.terms)
-        if terms != list(equation.terms):
-            network = network.with_terms(equation.output, terms)
-    return network

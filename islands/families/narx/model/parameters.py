@@ -25,6 +25,9 @@ class Parameters:
         shapes = [self._series[n].origin for n in knots] + [self._series[n].width for n in widths]
         self.values = np.append(coefficients, shapes)
 
+    def admits(self, values: Floats) -> bool:
+        return bool(np.isfinite(values).all() and (values[len(values) - len(self.widths) :] > 0).all())
+
     def equations(self, values: Floats) -> tuple[Equation, ...]:
         """With other values. Any further ones are passed over."""
         numbers, moved = values.tolist(), {}

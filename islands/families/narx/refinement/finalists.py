@@ -15,11 +15,10 @@ from islands.families.narx.model.limits import limits_for
 from islands.families.narx.refinement.fitter import Fitter, tested_model
 from islands.families.narx.search_space import SearchSpace
 from islands.fitting.choice import rules
-from islands.fitting.choice.adequacy import is_only_noise
+from islands.fitting.choice.adequacy import is_only_noise, noise_of
 from islands.fitting.choice.rules import Criterion, Finalist
 from islands.fitting.choice.stability import StressTest
 from islands.fitting.correlation import correlation_length
-from islands.fitting.noise import fit_noise
 
 _ITERATIONS = 30
 _NOISE_ROUNDS, _SETTLED = 8, 1e-4
@@ -101,7 +100,10 @@ class Shortlist:
             return None
         fitted = self._vet(fitter, fitter.fit_with_starts(fitted, _ITERATIONS)) or fitted
         residual = fitter.residual(fitted)
-        finalist, (noise, error) = self._described(fitter, fitted, residual), self._noise_of(fitter, residual)
+        finalist, (noise, error) = (
+            self._described(fitter, fitted, residual),
+            noise_of(residual, fitter.counted, self._judged, fitter.least_error),
+        )
         if error < finalist.prediction_error:
             finalist = replace(finalist, noise=noise, prediction_error=error)
         return self._charged_for_spikes(finalist, fitter, fitted)
@@ -138,19 +140,11 @@ class Shortlist:
         noise = Noise(*fitter.runs.noise.tolist())
         for _ in range(0 if self._judged.from_prior.any() else _NOISE_ROUNDS):
             fitted, before = fitter.fit_with_starts(fitted, _ITERATIONS) or fitted, fitted.error
-            noise, error = self._noise_of(fitter, fitter.residual(fitted))
+            noise, error = noise_of(fitter.residual(fitted), fitter.counted, self._judged, fitter.least_error)
             fitter.runs.noise[:] = noise
             if abs(error - before) < _SETTLED * error:
                 break
         return fitter.fit_with_starts(fitted, _ITERATIONS) or fitted, noise
-
-    def _noise_of(self, fitter: Fitter, residual: Floats) -> tuple[Noise, float]:
-        """With the RMS of the whitened residual. Rounding is white."""
-        spans, counted = self._judged.spans + np.array([self._judged.lag, 0]), fitter.counted
-        if np.abs(residual).max() <= 10 * fitter.least_error:
-            return Noise(), fitter.least_error
-        noise, squares = fit_noise(residual, counted.astype(np.float64), spans)
-        return noise, max(math.sqrt(squares / self._judged.weights.sum()), fitter.least_error)
 
     def _described(self, fitter: Fitter, fitted: Fitted, free_run: Floats | None) -> Finalist:
         """`free_run` is the weighted residual of that, unless it is the fitter's own."""
