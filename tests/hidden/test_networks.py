@@ -100,6 +100,11 @@ UNTIDY = {
     "a copied output": ({"x1": FIRST, "y": [term(3.0, ("x1", 0)), term(1.0)]}, "filter", 4),
     "an unread signal": ({"x1": FIRST, "y": [term(0.5, ("y", 1)), term(1.0, ("u", 0))]}, "filter", 2),
     "an unfed signal": ({"x1": FIRST[:2], "y": [term(1.0, ("x1", 0)), term(1.0, ("u", 0))]}, "sum", 1),
+    "a cancelling pair": (
+        {"y": [term(1.2, ("y", 1)), term(-0.35, ("y", 2)), term(2.0, ("u", 1)), term(-1.0, ("u", 2)), term(0.1)]},
+        "filter",
+        3,
+    ),
     "filters in series": ({"x2": [term(0.5, ("x2", 1)), term(1.0, ("u", 1))], "y": SECOND}, "filter", 4),
 }
 

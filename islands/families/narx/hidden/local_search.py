@@ -57,6 +57,8 @@ class LocalSearch:
         scores = np.nan_to_num(forecast.scores, nan=np.inf, posinf=np.inf)
         scores[:, layout.unknowns.pinned] = np.inf
         scores[:, :-1][breaks_run(present, options)] = np.inf
+        if at.error <= self._fitter.least_error:  # further terms could only fit rounding
+            scores[:-1] = np.inf
         bar = math.log(self._fitter.squares_at(at.error)) + price
         drops, best = scores.argmin(axis=1), scores.min(axis=1)
         for add in np.argsort(best, kind="stable")[:_MOVES_TRIED].tolist():

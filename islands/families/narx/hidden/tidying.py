@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -18,9 +19,12 @@ from islands.families.narx.hidden.algebra import (
     is_backlash,
     is_integrator,
     leak_of,
+    poles_of,
+    polynomial,
     redirected,
     renamed,
     rescaled,
+    roots_of,
     without_constant,
 )
 from islands.families.narx.hidden.network import Exact, Network, Trace, linear, reads, sources_of
@@ -30,6 +34,7 @@ from islands.fitting.choice.rules import NEAR_INTEGRATOR
 _STRAIGHT_WIDTH = 2.0  # of a tanh, in ranges of its signal
 _FARTHEST = 20.0  # spreads from zero, beyond which a signal's level would drown its changes in a fit
 _LEAST_PLAY = 0.01  # of a backlash, in its spreads
+_CANCELLING = 2e-4  # of a pole's distance from the unit circle, which bounds the change in the response
 _SATURATED = 2.5  # widths from its knot
 
 
@@ -40,6 +45,7 @@ def tidied(network: Network, allows: Callable[[Network], bool]) -> Network:
     """
     rules = [_without_idle_signal, _without_needless_backlash, _without_summed_changes, _without_dead_knots]
     rules += [
+        _without_cancelling_pair,
         _without_copy,
         _without_hidden_constant,
         *(partial(rule, allows=allows) for rule in (_without_creeping_pole, _with_filters_joined)),
@@ -141,6 +147,24 @@ def _without_copy(network: Network) -> Network | None:
             kept = tuple(replace(e, hidden=e.output != source) for e in same.equations if e.output != name)
             merged = renamed(Network(kept, tuple(t for t in same.traces if t.signal != name)), source, name)
             return replace(merged, equations=tuple(map(_with_like_terms_joined, merged.equations)))
+    return None
+
+
+def _without_cancelling_pair(network: Network) -> Network | None:
+    """A pole and a zero that all but coincide. A fit can't see them, so no move on single terms takes them out."""
+    for equation in (each for each in network.equations if each.role == "filter" and len(sources_of(each)) == 1):
+        (source,), name = sources_of(equation), equation.output
+        taps = np.trim_zeros(every := coefficients_on(equation, source), "f")
+        poles, zeros = poles_of(equation), roots_of(taps)
+        for pole, zero in product(poles, zeros):
+            if abs(pole - zero) < _CANCELLING * (1 - abs(pole)) and bool(pole.imag) == bool(zero.imag):
+                poles.remove(pole)
+                zeros.remove(zero)
+                terms = filter_terms(
+                    name, polynomial(poles), source, taps[0] * polynomial(zeros), len(every) - len(taps)
+                )
+                level = (Term(t.coefficient / float(polynomial([pole]).sum())) for t in equation.terms if not t.factors)
+                return network.with_terms(name, [*terms, *level])
     return None
 
 
