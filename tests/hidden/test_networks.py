@@ -8,11 +8,13 @@ from scipy.signal import lfilter
 from islands import Equation, NarxModel, Record, Series
 from islands.families.narx.hidden.algebra import coefficients_on, leak_of, rescaled
 from islands.families.narx.hidden.in_use import ranges_of
+from islands.families.narx.hidden.local_search import LocalSearch
 from islands.families.narx.hidden.network import Exact, Network
 from islands.families.narx.hidden.proposals import breaks_run
 from islands.families.narx.hidden.readable import readable
 from islands.families.narx.hidden.rewiring import Rewiring
 from islands.families.narx.hidden.tidying import tidied
+from islands.families.narx.model.limits import limits_for
 from islands.families.narx.model.wiring import wiring_of
 from islands.fitting.survey.subspace import modes_by_order
 from tests.hidden.plants import LAWS, fitter_of, record_of
@@ -171,3 +173,23 @@ def test_the_subspace_start_finds_lightly_damped_modes_that_two_outputs_share():
     found = modes_by_order([np.vstack([u, y])], 2, 40)[29]
     assert found.order == 30
     assert_allclose(sorted(found.poles, key=np.angle), poles, atol=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_chain_of_moves_gives_networks_that_can_be_fitted_extended_and_read(seed):
+    assert wandered(seed, 60) >= 10
+
+
+def wandered(seed, moves):
+    """It takes every move, however bad, and so comes to stranger networks than a search does. Returns how many."""
+    random, network, count = np.random.default_rng(seed), CHAIN, 0
+    local, rewiring = LocalSearch(FITTER), Rewiring(FITTER, random)
+    for _ in range(moves):
+        move = rewiring.bypass if len(network.hidden) > random.integers(2, 8) else rewiring.draw()[0]
+        if (moved := move(network)) and (fitted := local.fit(moved, 1.0, 2)):
+            fitted = next(local.improvements(fitted, 0.3, random), fitted)
+            network, found, count = fitted.network, readable(fitted.network, SPACE), count + 1
+            model = NarxModel(("u",), found.equations, ranges_of(found))
+            assert model.wiring and model.equations_for(["y"]) == list(model.equations)
+            assert set(limits_for(model.equations, model.ranges)) <= set(model.all_signals)
+    return count

@@ -18,9 +18,12 @@ def role_of(equation: Equation) -> str:
     if not own and len(samples) == len({signal for signal, _ in samples}):
         return "static curve" if bent else "sum"
     integrates = [(t.coefficient, t.factors[0].lag) for t in own if t.is_linear] == [(1.0, 1)]
-    if integrates and any(map(_is_hysteresis, own)):
+    if integrates and any(_is_hysteresis(term, equation.output) for term in own):
         return "hysteresis"
-    if integrates and sorted(factor.series.shape for factor in equation.factors) == ["max", "min", "plain"]:
+    edges = sorted(
+        (f.series.shape, f.series.signal) for term in equation.terms if term not in own for f in term.factors
+    )
+    if integrates and len(own) == 1 and [shape for shape, _ in edges] == ["max", "min"] and edges[0][1] == edges[1][1]:
         return "backlash"
     role = "integrator" if integrates else "filter"
     if feedback := [term for term in own if term in bent]:
@@ -51,9 +54,10 @@ def _stage(roles: list[str]) -> str:
     return " beside ".join(role if count == 1 else f"{count} x {role}" for role, count in counted)
 
 
-def _is_hysteresis(term: Term) -> bool:
+def _is_hysteresis(term: Term, own: str) -> bool:
     """It forgets with the distance that another signal travels."""
-    return len(term.factors) == 2 and any(f.series.difference and f.series.shape == "abs" for f in term.factors)
+    others = [factor.series for factor in term.factors if factor.series.signal != own]
+    return len(others) == 1 and others[0].difference and others[0].shape == "abs"
 
 
 def _is_friction(term: Term) -> bool:
