@@ -193,3 +193,8 @@ def wandered(seed, moves):
             assert model.wiring and model.equations_for(["y"]) == list(model.equations)
             assert set(limits_for(model.equations, model.ranges)) <= set(model.all_signals)
     return count
+
+
+def test_a_network_that_reads_beyond_its_history_is_never_run():
+    assert network_of(x1=FIRST, y=[term(1.0, ("x1", SPACE.depth)), term(0.1)])
+    assert network_of(x1=FIRST, y=[term(1.0, ("x1", SPACE.depth + 1)), term(0.1)]) is None

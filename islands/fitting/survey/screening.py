@@ -98,12 +98,20 @@ class Screening:
     def _screen_input_spikes(self, name: str) -> None:
         """A brief pulse is an ordinary input, so it goes only if an output clearly ignores it."""
         if (spikes := self._without_rests(name, _spikes_in(self._signal(name)) != 0)).any():
+            if any(self._follows_at_once(output, spikes) for output in self._outputs):
+                return
             suspects = list(self._located(name, "a spike", spikes))
             shares = [self._error_without(each, suspects, self._sketch(each, suspects)) for each in self._outputs]
             # A regression also follows the plants that a sketch can't.
             errors = [[self._sketch(each, more).least_error for more in ([], suspects)] for each in self._outputs]
             if min(shares) < _BETTER and all(_BETTER * removed < kept for kept, removed in errors):
                 self.cells += suspects
+
+    def _follows_at_once(self, output: str, pulses: Flags) -> bool:
+        """Whether it jumps with an input's pulses, by as much as it does with the other steps."""
+        signal = self._signal(output)
+        own, left = (spike_sizes(s, 0.0, 0.0)[pulses] for s in (signal, self._without_direct_effects(signal, pulses)))
+        return squares(left) < _EXPLAINED * squares(own)
 
     def _without_rests(self, name: str, suspects: Flags) -> Flags:
         """An input's first rows are the rest before a step, if it does nothing after them."""

@@ -76,7 +76,9 @@ class NetworkFitter:
         return self._count * (error / self.unit) ** 2
 
     def traced(self, network: Network) -> Network | None:
-        """With the traces of its runs as it stands. None if they diverge."""
+        """With the traces of its runs as it stands. None if they diverge, or if the space doesn't allow it."""
+        if not self.space.allows(network):  # compiled code would read lags that have no history
+            return None
         layout = self._lay_out(network)
         return self._network_at(layout, layout.values, network.equations)
 

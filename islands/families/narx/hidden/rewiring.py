@@ -101,7 +101,7 @@ class Rewiring:
         level = [Term(t.coefficient / (float(polynomial(poles).sum()) or 1.0)) for t in equation.terms if not t.factors]
         network = network.with_terms(name, later + level)
         network = network.with_signal(min(network.place(name), len(network.hidden)), first, earlier)
-        traced = self._fitter.traced(network) if self._space.allows(network) else None
+        traced = self._fitter.traced(network)
         return traced and self._bent(*self._with_copy_of(traced, first))
 
     def add_state(self, network: Network) -> Network | None:
@@ -117,7 +117,7 @@ class Rewiring:
             denominator = polynomial(random_poles(1 if kind < 0.8 else 2, self._space, self._random))
             terms = filter_terms(name, denominator, source, denominator.sum(keepdims=True), lag)
         network = network.with_signal(place, name, terms)
-        if not (self._space.settings.is_nonlinear and self._random.uniform() < 0.4 and self._space.allows(network)):
+        if not (self._space.settings.is_nonlinear and self._random.uniform() < 0.4):
             return self._read_by(network, reader, [linear(0.0, name, 0)])
         traced = self._fitter.traced(network)
         return traced and self._read_through_curve(traced, reader, name, 0)
