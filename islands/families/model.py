@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -86,7 +87,14 @@ class Model(Dynamics[Equation]):
             raise InputError(f"{record.source} needs {lag} rows without a gap up to data row {rows}, the largest lag")
         for signal in measured if oldest < first else ():  # the state doesn't hold these samples
             fill_holes(signal, np.isnan(signal))
-        return estimate_past(self, measured)
+        if not (self.hidden and len(self._parts) > 1 and measured.shape[1] > lag):
+            return estimate_past(self, measured)
+        past = np.vstack([measured[:, -lag:], np.repeat(self.middles[len(measured) :, None], lag, axis=1)])
+        for part in (each for each in self._parts if each.largest_lag):
+            own = [self.all_signals.index(name) for name in part.all_signals]
+            estimated = estimate_past(part, measured[own[: len(part.signal_names)]])[part.simulated_rows]
+            past[own[part.simulated_rows]] = np.pad(estimated, ((0, 0), (lag - part.largest_lag, 0)), "edge")
+        return past
 
     def simulate(self, record: Record, init: int | None = None) -> dict[str, Floats]:
         """The free run on a record's inputs, as an array of the record's length for each output.
@@ -218,6 +226,22 @@ class Model(Dynamics[Equation]):
             simulated = predicted[row - len(self.inputs), lag:]
             simulated += forecast(noise, measured[row] - simulated, min(steps or 1, rows + 1))
         return predicted[:, lag:]
+
+    @cached_property
+    def _parts(self) -> list[Self]:
+        """A model for each group of outputs that shares no signal with the rest. Apart, they start faster."""
+        groups: list[set[str]] = []
+        for equation in self.equations:
+            own = {equation.output, *equation.signals} - set(self.inputs)
+            groups = [each for each in groups if not each & own] + [own.union(*(g for g in groups if g & own))]
+        return [self._part(group | set(self.inputs)) for group in groups if group & set(self.outputs)]
+
+    def _part(self, signals: set[str]) -> Self:
+        by_signal: dict[str, Any] = {
+            name: {signal: value for signal, value in getattr(self, name).items() if signal in signals}
+            for name in ("ranges", "limits", "seen_states", "errors", "noise")
+        }
+        return replace(self, equations=tuple(e for e in self.equations if e.output in signals), **by_signal)
 
     @property
     def _output_depth(self) -> int:

@@ -114,3 +114,14 @@ def test_a_front_s_member_brings_its_own_hidden_signals():
 def test_an_impossible_model_is_refused_as_it_is_made(change, cause):
     with pytest.raises(InputError, match=cause):
         replace(wiener_hammerstein(), **change(wiener_hammerstein()))
+
+
+def test_outputs_that_share_nothing_start_as_each_would_alone():
+    first, record = wiener_hammerstein(), by_filters(skipped=77, noise=0.01)
+    own = (Equation("h", (term(0.8, ("h", 1)), term(0.2, ("u", 1))), True), Equation("z", (term(1.0, ("h", 0, 2)),)))
+    second = NarxModel(("u",), own, dict.fromkeys("uhz", (-3.0, 3.0)))
+    both = NarxModel(("u",), first.equations + own, first.ranges | second.ranges)
+    together = both.simulate(record, 40)
+    assert {name: list(run) for name, run in together.items()} == {
+        name: list(alone.simulate(record, 40)[name]) for name, alone in (("y", first), ("z", second))
+    }

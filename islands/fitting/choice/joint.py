@@ -58,9 +58,14 @@ class JointChoice:
         return team
 
     def beside(self, team: Team, place: int) -> list[Finalist]:
-        """One output's finalists that are stable beside the rest of the team, with the errors that they have there."""
-        teams = (self._together((*team[:place], each, *team[place + 1 :])) for each in self._finalists[place])
-        return [joint[place] for joint in teams if joint]
+        """One output's finalists that may be on its front, with their errors beside the rest of the team."""
+        found: list[Finalist] = []
+        for each in sorted(self._finalists[place], key=lambda each: (each.complexity, each.held_out_error)):
+            is_beaten = any(other.held_out_error <= each.held_out_error for other in found)
+            if not is_beaten or each.is_same_model(team[place]):
+                joint = self._together((*team[:place], each, *team[place + 1 :]))
+                found += [joint[place]] if joint else []
+        return found
 
     def _best_apart(self, groups: Sequence[list[Finalist]]) -> Team:
         pairs = zip(groups, self._prices, strict=True)
@@ -88,7 +93,8 @@ class JointChoice:
             for place, group in enumerate(self._finalists):
                 for finalist in group:
                     changed = (*team[:place], finalist, *team[place + 1 :])
-                    if (changed_score := self._score(changed)) < score:
+                    # A joint run can only add to the errors, so most teams need none.
+                    if team_merit(changed, self._prices) < score and (changed_score := self._score(changed)) < score:
                         score, team, settled = changed_score, changed, False
         return score, team
 

@@ -158,7 +158,9 @@ def _nonlinear(equation: Equation, network: Network, space: HiddenSpace, random:
             return []
         signal = signals[random.integers(len(signals))]
         return bends(network, signal, newest[signal], space, random, only_straight=len(equation.knots) > _POLYGON)
-    if kind < 0.8:
+    if kind < 0.72:
         return bends(network, name, 1, space, random)
+    if kind < 0.8:  # damping that differs with the direction
+        return [Term(0.0, (Factor(Series(name, "abs", True), 1),))]
     width = network.trace(name).change * math.exp(random.uniform(-4, 0))
     return [Term(0.0, (Factor(Series(name, "tanh", True, width=width), 1),))] if width > 0 else []
