@@ -31,6 +31,8 @@ class Wirer:
     def __init__(self, fitter: NetworkFitter) -> None:
         self._fitter, self._space = fitter, fitter.space
         self._local = LocalSearch(fitter)
+        # A slow output's longer window affords fewer walks, and linear ones must not take them all.
+        self._first_starts = _FIRST_STARTS * min(self._space.settings.search_rows / self._space.sample.rows, 1.0)
 
     def begin(self) -> WiredElites:
         return WiredElites(price=self._local.price_after(math.inf))
@@ -101,7 +103,7 @@ class Wirer:
         price = least * math.exp(random.uniform(0, math.log(1.5 * _PRICE_RANGE)))
         kind, rewiring, niches = random.uniform(), Rewiring(self._fitter, random), elites.by_wiring(price)
         elites.starts, bar, stays_linear = elites.starts + 1, math.inf, False
-        if elites.starts <= _FIRST_STARTS or not niches or kind < 0.1:
+        if elites.starts <= round(self._first_starts) or not niches or kind < 0.1:
             start, stays_linear = self._fresh(rewiring, price, random), random.uniform() < 0.7
         elif kind < 0.2:
             parent = self._draw(list(niches.values()), random)
