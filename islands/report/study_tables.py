@@ -67,7 +67,15 @@ def summary_rows(findings: Findings, measure: str) -> list[list[str]]:
         if each.measure == measure:
             value, low, high = (spell(measure, figure) for figure in (each.value, each.low, each.high))
             runs = f"{each.runs} ({each.failed} failed)" if each.failed else str(each.runs)
-            rows.append([each.problem, each.setting, value, f"{low} to {high}" if each.runs > 1 else "-", runs])
+            rows.append(
+                [
+                    each.problem,
+                    each.setting,
+                    value,
+                    f"{low} to {high}" if each.runs > 1 and each.low > -math.inf else "-",
+                    runs,
+                ]
+            )
     return rows
 
 

@@ -36,16 +36,12 @@ class PairedTest(NamedTuple):
 def median_estimate(values: ArrayLike) -> Estimate:
     """The median of some numbers as `value`, with the `low` and `high` ends of its 95% interval.
 
-    The interval is a seeded percentile bootstrap. A single value says nothing of its spread.
+    The ends are two of the numbers, placed by the sign test, so the interval holds the median of any distribution with
+    at least that chance. Fewer than six numbers can't give one, and its ends are then infinite.
     """
-    finite = np.clip(np.asarray(values, np.float64), -_HUGE, _HUGE)
-    low, high = -_HUGE, _HUGE
-    if len(finite) > 1:
-        with np.errstate(over="ignore"):
-            sampled = stats.bootstrap((finite,), np.median, n_resamples=2000, batch=100, method="percentile", rng=0)
-        low, high = sampled.confidence_interval
-    figures = (float(np.median(finite)), float(low), float(high))
-    return Estimate(*(math.copysign(math.inf, x) if abs(x) > _HUGE / 1e6 else x for x in figures))
+    ordered = np.sort(np.asarray(values, np.float64))
+    outside, padded = int(stats.binom.ppf(LEVEL / 2, len(ordered), 0.5)), [-math.inf, *ordered.tolist(), math.inf]
+    return Estimate(float(np.median(ordered)), padded[outside], padded[-1 - outside])
 
 
 def rate_estimate(successes: int, count: int) -> Estimate:

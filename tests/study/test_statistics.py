@@ -35,8 +35,8 @@ def test_successes_get_mcnemar_s_exact_test():
 def test_runs_without_a_figure_lose_to_any_figure_and_tie_with_each_other():
     assert paired_test([1e9] * 6 + [INF], [INF] * 7, ratios=True) == (6, 0, 1, 2 / 2**6)
     assert paired_test([1.0, 2.0], [1.0 + 1e-13, 2.0]) == (0, 0, 0, 1)
-    assert median_estimate([1, 2, INF, INF, INF]) == (INF, 1, INF)
-    assert median_estimate([INF] * 4) == (INF, INF, INF)
+    assert median_estimate([1, 2, *[INF] * 4]) == (INF, 1, INF)
+    assert median_estimate([INF] * 6) == (INF, INF, INF)
 
 
 def test_false_findings_are_one_in_twenty_and_a_shift_is_found():
@@ -47,9 +47,12 @@ def test_false_findings_are_one_in_twenty_and_a_shift_is_found():
     assert np.mean([paired_test(a, 1.3 * b, ratios=True).p < 0.05 for a, b in errors[:100]]) > 0.9
 
 
-def test_the_median_s_interval_covers_it():
-    samples = np.random.default_rng(2).exponential(size=(200, 30))
-    assert 0.9 <= np.mean([low <= math.log(2) <= high for _, low, high in map(median_estimate, samples)]) <= 0.99
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 6, 9, 30])
+def test_the_median_s_interval_covers_it_at_least_as_often_as_it_says(count):
+    samples = np.random.default_rng(2).exponential(size=(600, count))
+    assert np.mean([low <= math.log(2) <= high for _, low, high in map(median_estimate, samples)]) >= 0.94
+    expected = stats.quantile_test(samples[0]).confidence_interval()
+    assert median_estimate(samples[0])[1:] == (tuple(expected) if count > 5 else (-INF, INF))
 
 
 def test_holm_wilson_and_friedman_by_hand():
