@@ -16,6 +16,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload_method, register_jitable
 from platformdirs import user_cache_path
 
+from islands.core.code_cache import CodeCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OWN_IMPORT = re.compile(rb"^from (islands\.[\w.]+) import", re.MULTILINE)
@@ -82,31 +84,28 @@ def compiled_for(loop: Function, program: type) -> Function:
 
 def _compile(function: Function, *callees: str, **chosen: Any) -> Function:
     """`callees` are modules whose code it calls though its own module doesn't import them."""
-    # Numba checks only a function's own file, so it would keep code whose callee in another file has
-    # changed. It reads CACHE_DIR when a function is decorated; a folder for each fingerprint cures that.
-    configured = numba.config.CACHE_DIR
-    root = Path(configured) if configured else user_cache_path("islands")
-    numba.config.CACHE_DIR = str(root / "-".join(map(_fingerprint, (function.__module__, *callees))))
-    try:
-        # Without the interpreter's lock, a worker can tell the driver that it is busy and not stalled.
-        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS | chosen)(function)
-    finally:
-        numba.config.CACHE_DIR = configured
+    # Without the interpreter's lock, a worker can tell the driver that it is busy and not stalled.
+    dispatcher = numba.njit(nogil=True, **_OPTIONS | chosen)(function)
     if not numba.config.DISABLE_JIT:
+        root = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else user_cache_path("islands")
+        folder = root / "-".join(map(_fingerprint, (function.__module__, *callees)))
+        dispatcher._cache = CodeCache(folder, f"{function.__module__}.{function.__name__}")
         dispatcher.compile = partial(_compile_in_turn, dispatcher, dispatcher.compile)
     return cast(Function, dispatcher)
 
 
 def _compile_in_turn(dispatcher: Any, compile_or_load: Callable[[Any], Any], signature: Any) -> Any:
-    """One process of a machine compiles a function and the others load it. Numba's own saving has no lock."""
-    name = f"{dispatcher.py_func.__module__}.{dispatcher.py_func.__name__}"
+    """One process of a machine compiles a function and the others load it."""
+    kept: CodeCache = dispatcher._cache
     with global_compiler_lock, ExitStack() as turn:
         dispatcher.targetctx.refresh()  # slow the first time, so it is done before the others have to wait
-        compiling.append(name)
+        compiling.append(kept.name)
         turn.callback(compiling.pop)
-        with suppress(OSError, NotImplementedError):  # the holder is suspended, or the file system has no locks
-            lock = Path(dispatcher.stats.cache_path, f"{name}.lock")
-            turn.enter_context(filelock.FileLock(lock, timeout=_LONGEST_COMPILATION_SECONDS, poll_interval=0.005))
+        with suppress(OSError):  # the folder is read-only, its file system has no locks, or the holder is suspended
+            if not kept.file_for(signature, dispatcher.targetctx).exists():
+                kept.folder.mkdir(parents=True, exist_ok=True)
+                lock = filelock.FileLock(kept.folder / f"{kept.name}.lock", fallback_to_soft=False)
+                turn.enter_context(lock.acquire(_LONGEST_COMPILATION_SECONDS, poll_interval=0.005))
         return compile_or_load(signature)
 
 
