@@ -38,14 +38,15 @@ class Linearisation:
         return StateSpace(self.a, self.b, self.c, self.d, dt=self.sample_time or 1.0)
 
     def to_control(self) -> Any:
-        """A discrete `control.StateSpace`."""
+        """A discrete `control.StateSpace`. That needs an input, so a model without any gets one that has no effect."""
         try:
             import control
         except ImportError:
             raise IslandsError("this needs python-control; install the `control` extra") from None
         # A dot in a name has a meaning there.
         inputs, outputs = ([name.replace(".", "_") for name in names] for names in (self.inputs, self.outputs))
-        return control.ss(self.a, self.b, self.c, self.d, self.sample_time or True, inputs=inputs, outputs=outputs)
+        b, d = (np.pad(matrix, ((0, 0), (0, int(not inputs)))) for matrix in (self.b, self.d))
+        return control.ss(self.a, b, self.c, d, self.sample_time or True, inputs=inputs or ["none"], outputs=outputs)
 
 
 def linearised_at(model: Model[Any], point: Floats, inputs_held: bool = False) -> Linearisation:

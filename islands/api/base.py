@@ -3,6 +3,8 @@
 import json
 import math
 import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -31,12 +33,13 @@ from islands.jobs.prior import prior_records
 from islands.jobs.resumable import identify
 from islands.report.folders import write_report
 from islands.report.summary import equation_parts
+from islands.sampling.log import Log
 
-_NOT_SETTINGS = ("inputs", "outputs", "time", "settings")
+_NOT_SETTINGS = ("inputs", "outputs", "time", "sample_time", "settings")
 
 
 class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """X holds the inputs and y the outputs, a row for each sample, in time order.
+    """X holds the inputs and y the outputs, a row for each sample.
 
     Each is an array, a series, a table, or a list of them for several records. With the parameters `inputs` and
     `outputs`, X may be one table that holds both.
@@ -46,6 +49,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     inputs: list[str] | None
     outputs: list[str] | None
     time: str
+    sample_time: float | None
     settings: dict[str, Any] | None
 
     def fit(self, X: Any, y: Any = None, prior: Any = None, out: str | PathLike[str] | None = None) -> Self:
@@ -63,12 +67,11 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         first, target = columns_of(X, "X")[0], None if y is None else columns_of(y, "y")[0]
         inputs = _listed(self.inputs) if self.inputs is not None else first.signal_names("u", self.time)
         outputs = _listed(self.outputs) if self.outputs or not target else target.signal_names("y", self.time)
-        records = self._records(X, y, inputs, outputs)
+        records = self._records(self._logs(X, y, inputs, outputs), inputs, None)
         if prior is not None and not callable(prior):
-            prior = (
-                self._records(prior[0], prior[1], inputs, outputs)
-                if isinstance(prior, tuple)
-                else self._records(prior, None, inputs, outputs)
+            simulated = prior if isinstance(prior, tuple) else (prior, None)
+            prior = self._records(
+                self._logs(simulated[0], simulated[1], inputs, outputs), inputs, records[0].sample_time
             )
         job = Job(records, inputs, outputs, settings, prior_records(prior, records, inputs, outputs, settings.seed))
         fit = job.fit() if out is None else identify(job, out)
@@ -94,27 +97,28 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if y is None and not all(set(model.outputs) <= set(each.columns) for each in columns_of(X, "X")):
             if init:
                 raise InputError("init counts rows of measured outputs; give y, or leave it out")
-            return self._shaped(
-                X, [self._from_rest(each.record(model.inputs, self.time)) for each in columns_of(X, "X")]
-            )
-        records = self._records(X, y, model.inputs, model.outputs, start_only=True)
-        return self._shaped(X, [model.simulate(record, init) for record in records])
+            logs = [each.log(model.inputs, self.time) for each in columns_of(X, "X")]
+            return self._results(X, logs, self._from_rest)
+        logs = self._logs(X, y, model.inputs, model.outputs, start_only=True)
+        return self._results(X, logs, partial(model.simulate, init=init))
 
     def predict(self, X: Any, y: Any = None, steps: int | None = None) -> Any:
         """Each row from outputs measured up to `steps` rows before it, by default 1. X alone gives the free run."""
         if y is None and steps is None:
             return self.simulate(X)
         model = self._fitted()
-        records = self._records(X, y, model.inputs, model.outputs)
-        return self._shaped(X, [model.predict(record, 1 if steps is None else steps) for record in records])
+        logs = self._logs(X, y, model.inputs, model.outputs)
+        return self._results(X, logs, partial(model.predict, steps=1 if steps is None else steps))
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R² of the free run from the measured start rows, which don't count, averaged over the outputs.
 
-        It is minus infinity if the free run diverges.
+        It is minus infinity if the free run diverges. `sample_weight` must be None, which is what pipelines pass.
         """
+        if sample_weight is not None:
+            raise InputError("a free run's rows can't be weighted; leave out sample_weight")
         model = self._fitted()
-        records = self._records(X, y, model.inputs, model.outputs)
+        records = self._records(self._logs(X, y, model.inputs, model.outputs), model.inputs, model.sample_time)
         try:
             misses = np.hstack(model.misses(records))
         except DivergenceError:
@@ -134,7 +138,9 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         front = [{name: None if value == math.inf else value for name, value in row.items()} for row in self.front_]
         parameters = {name: value for name, value in self.get_params().items() if name != "address"}
         document["estimator"] = {"parameters": parameters, "front": front, "band": self.band_, "flat": self._flat}
-        write_text(Path(path), json.dumps(document, indent=1, default=lambda value: value.tolist()) + "\n")
+        write_text(
+            Path(path), json.dumps(document, indent=1, default=lambda value: value.tolist()) + "\n", follow_link=True
+        )
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -156,7 +162,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.one_d_array = tags.target_tags.multi_output = True
+        tags.input_tags.allow_nan = tags.target_tags.multi_output = True
         return tags
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
@@ -180,10 +186,19 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.model_
 
-    def _records(self, X: Any, y: Any, inputs: Any, outputs: Any, start_only: bool = False) -> list[Record]:
+    def _records(self, logs: list[Log], inputs: Sequence[str], expected: float | None) -> list[Record]:
+        """Unless a sample time is `expected`, the first one's is."""
+        records = []
+        for log in logs:
+            records.append(log.record(inputs, self.sample_time, expected))
+            expected = expected or records[0].sample_time
+            log.tell()
+        return records
+
+    def _logs(self, X: Any, y: Any, inputs: Any, outputs: Any, start_only: bool = False) -> list[Log]:
         given = columns_of(X, "X")
         if y is None:
-            return [each.record([*inputs, *outputs], self.time) for each in given]
+            return [each.log([*inputs, *outputs], self.time) for each in given]
         measured = columns_of(y, "y")
         if len(given) != len(measured):
             raise InputError(
@@ -198,16 +213,21 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 raise InputError(f"{a.source} and {b.source} have different indexes; align them, or pass arrays")
         time = "none" if self.time != "auto" else self.time  # a named time column is X's
         pairs = zip(given, measured, strict=True)
-        return [joined(a.record(inputs, self.time), b.record(outputs, time), start_only) for a, b in pairs]
+        return [joined(a.log(inputs, self.time), b.log(outputs, time), start_only) for a, b in pairs]
 
     def _from_rest(self, record: Record) -> dict[str, Floats]:
         self.model_.require_inputs(record)
         first = record.stack(self.model_.inputs)[:, 0]
         return self.model_.simulate_from(resting_point(self.model_, first), record)
 
-    def _shaped(self, X: Any, results: list[dict[str, Floats]]) -> Any:
-        arrays = [np.column_stack(list(each.values())) for each in results]
-        arrays = [array[:, 0] if self._flat else array for array in arrays]
+    def _results(self, X: Any, logs: list[Log], run: Callable[[Record], dict[str, Floats]]) -> Any:
+        """With a row for each of X's, in its order and at its times."""
+        arrays = []
+        for log, record in zip(logs, self._records(logs, self.model_.inputs, self.model_.sample_time), strict=True):
+            signals = list(run(record).values())
+            if log.places is not None:
+                signals = [np.interp(log.places, np.arange(record.rows), signal) for signal in signals]
+            arrays.append(signals[0] if self._flat else np.column_stack(signals))
         return arrays if is_several(X) else arrays[0]
 
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from islands.core.errors import InputError
 from islands.core.records import Record
-from islands.io.arrow_table import extract_typed
 from islands.io.columns import Request
-from islands.io.time_column import INDEX, may_be_temperature, named_like_time
+from islands.io.table import typed_table
+from islands.io.time_column import INDEX, is_named_time
+from islands.sampling.log import Log
 
 
 class Columns:
@@ -30,10 +31,9 @@ class Columns:
         if not self._named:
             return _unnamed(letter, len(self.columns))
         names = [each.name for each in self._table.schema if not pa.types.is_temporal(each.type) and each.name != time]
-        clocks = [names[at] for at in named_like_time(names) if time == "auto" and not may_be_temperature(names[at])]
-        return [name for name in names if name not in clocks] or names
+        return [name for name in names if time != "auto" or not is_named_time(name)] or names
 
-    def record(self, names: Sequence[str], time: str) -> Record:
+    def log(self, names: Sequence[str], time: str) -> Log:
         """By name, or by position if it has no names."""
         table = self._table
         if not self._named:
@@ -44,18 +44,16 @@ class Columns:
             table = table.rename_columns(list(names))
         if self.index is not None:
             index = self.index.get_level_values(-1)
-            is_time = index.name == time or (
-                named_like_time([str(index.name)]) and index.name not in table.column_names
-            )
+            is_time = index.name == time or (is_named_time(str(index.name)) and index.name not in table.column_names)
             index = index.to_timestamp() if hasattr(index, "to_timestamp") else index
             table = table.append_column(index.name if is_time else INDEX, _column(index))
         if not self._named and time not in ("none", *table.column_names):
             time = "auto"
         request = Request(names, time)
-        record = extract_typed(table.schema, table.column, request, self.source).record(request, self.source)
-        if self._record and record.sample_time is None:
-            return Record(record.signals, self._record.source, self._record.sample_time, self._record.breaks)
-        return record
+        log = typed_table(table.schema, table.column, len(table), request, self.source).log(request)
+        if self._record and not log.clock:
+            log.source, log.sample_time, log.breaks = self._record.source, self._record.sample_time, self._record.breaks
+        return log
 
 
 def _unnamed(letter: str, count: int) -> list[str]:
@@ -80,14 +78,17 @@ def columns_of(data: Any, source: str) -> list[Columns]:
     return [Columns(each, f"{source}[{number}]") for number, each in enumerate(data)]
 
 
-def joined(inputs: Record, outputs: Record, start_only: bool = False) -> Record:
+def joined(inputs: Log, outputs: Log, start_only: bool = False) -> Log:
     """With `start_only`, the outputs may end early."""
     missing = inputs.rows - outputs.rows
     if missing < 0 or (missing and not start_only):
         raise InputError(f"{inputs.source} has {inputs.rows} rows, but {outputs.source} has {outputs.rows}")
-    signals = {name: np.append(signal, np.full(missing, np.nan)) for name, signal in outputs.signals.items()}
-    breaks = np.union1d(inputs.breaks, outputs.breaks)
-    return Record(inputs.signals | signals, inputs.source, inputs.sample_time or outputs.sample_time, breaks)
+    inputs.signals |= {name: np.append(signal, np.full(missing, np.nan)) for name, signal in outputs.signals.items()}
+    if outputs.clock and not missing and (not inputs.clock or inputs.clock.counts_rows):
+        inputs.clock, inputs.place = outputs.clock, outputs.place
+    inputs.breaks, inputs.changes = np.union1d(inputs.breaks, outputs.breaks), inputs.changes + outputs.changes
+    inputs.sample_time = inputs.sample_time or outputs.sample_time
+    return inputs
 
 
 def _column(values: Any) -> pa.Array:

@@ -9,8 +9,8 @@ class NarxRegressor(Estimator):
     """Finds a short equation that simulates a plant.
 
     Parameters are the flags of `islands fit`; None leaves the default, and `settings` takes any of the others.
-    `inputs` and `outputs` name columns of X, and `time` its time column. After `fit` it has `model_`, `equation_`,
-    `front_` and `band_`.
+    `inputs` and `outputs` name columns of X, and `time` its time column. `sample_time` states the step, or resamples
+    to it. After `fit` it has `model_`, `equation_`, `front_` and `band_`.
     """
 
     _method = "narx"
@@ -37,6 +37,7 @@ class NarxRegressor(Estimator):
         inputs: list[str] | None = None,
         outputs: list[str] | None = None,
         time: str = "auto",
+        sample_time: float | None = None,
     ) -> None:
         self.ny, self.nu, self.lags = ny, nu, lags
         self.degree, self.max_terms, self.factors = degree, max_terms, factors
@@ -44,7 +45,7 @@ class NarxRegressor(Estimator):
         self.population, self.generations, self.seed = population, generations, seed
         self.preset, self.workers, self.address = preset, workers, address
         self.settings, self.inputs, self.outputs = settings, inputs, outputs
-        self.time = time
+        self.time, self.sample_time = time, sample_time
 
 
 class KernelRegressor(Estimator):
@@ -76,10 +77,11 @@ class KernelRegressor(Estimator):
         inputs: list[str] | None = None,
         outputs: list[str] | None = None,
         time: str = "auto",
+        sample_time: float | None = None,
     ) -> None:
         self.ny, self.nu, self.lags = ny, nu, lags
         self.regressors, self.loss, self.prior_worth = regressors, loss, prior_worth
         self.runs, self.population, self.generations = runs, population, generations
         self.seed, self.preset, self.workers = seed, preset, workers
         self.address, self.settings, self.inputs = address, settings, inputs
-        self.outputs, self.time = outputs, time
+        self.outputs, self.time, self.sample_time = outputs, time, sample_time

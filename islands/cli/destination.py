@@ -15,7 +15,7 @@ _RUN_SUFFIXES = (".json", ".parquet", ".checkpoint", ".sqlite")
 def check_destination(out: Path, *sources: Path) -> None:
     if not out.is_file():
         return
-    if any(source.exists() and out.samefile(source) for source, _ in map(split_part, sources)):
+    if any(source.exists() and out.samefile(source) for source, *_ in map(split_part, sources)):
         raise InputError(f"--out {out} is a file that this command reads; give another name")
     if out.suffix in _RUN_SUFFIXES and any((out.parent / name).exists() for name in (RUN_FILE, JOURNAL_FILE)):
         raise InputError(f"--out {out} belongs to a run; give another name")

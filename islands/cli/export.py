@@ -47,4 +47,4 @@ def export(
         print(text, end="")
     else:
         check_destination(out, model)
-        write_text(out, text)
+        write_text(out, text, follow_link=True)

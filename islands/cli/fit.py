@@ -19,7 +19,7 @@ SettingFlags = setting_flags()
 
 def fit(
     *train: Annotated[Path, Parameter(group=FIRST)],
-    inputs: Annotated[str, Parameter(group=FIRST)],
+    inputs: Annotated[str, Parameter(group=FIRST, show_default=False)] = "",
     outputs: Annotated[str, Parameter(group=FIRST)],
     out: Annotated[Path, Parameter(group=FIRST)],
     test: Annotated[tuple[Path, ...], Parameter(group=FIRST, show_default=False)] = (),
@@ -35,13 +35,13 @@ def fit(
     train
         Data files, each a separate record of the plant.
     inputs
-        The input columns, such as u1,u2.
+        The input columns, such as u1,u2. Leave it out for a signal that has none.
     outputs
         The output columns, such as y1,y2.
     out
         A new or empty folder for the results.
     test
-        A file to score the model on. It chooses nothing. May be repeated.
+        A file to score the model on. It chooses nothing. May be repeated. FILE:u=uTest,y=yTest names other columns.
     prior
         A file of the same columns from a rough simulator. May be repeated.
     config
@@ -54,11 +54,18 @@ def fit(
     from islands.cli.identification import fit_and_show
     from islands.jobs.job import Job
 
-    input_names, output_names, reading = split_names(inputs), split_names(outputs), reading or Reading()
-    names = input_names + output_names
-    records, tests, priors = ([reading.read(path, names) for path in paths] for paths in (train, test, prior))
-    files = {str(path): path for path in (*train, *prior)}
-    job = Job(records, input_names, output_names, settings, priors, tests, files, split_names(reading.columns))
+    reading = reading or Reading()
+    log, input_names, output_names = reading.first_log(train[0], inputs, outputs)
+    first = log.record(input_names, reading.sample_time)
+    records, tests, priors = (
+        [
+            reading.log(p, input_names + output_names).record(input_names, reading.sample_time, first.sample_time)
+            for p in paths
+        ]
+        for paths in (train[1:], test, prior)
+    )
+    files, columns = {str(path): path for path in (*train, *prior)}, split_names(reading.columns)
+    job = Job([first, *records], input_names, output_names, settings, priors, tests, files, columns, reading.time)
     fit_and_show(job, out)
 
 

@@ -1,5 +1,6 @@
 """Dispatches to a command, and turns failures into one line and an exit status."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -33,13 +34,27 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with logged_to_stderr():
             app(list(arguments), exit_on_error=False, print_error=False)
+            sys.stdout.flush()
     except (CycloptsError, IslandsError) as error:
         print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
         return 2 if isinstance(error, CycloptsError | InputError) else 1
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # as under `| head`
+        return 141
+    except OSError as error:
+        print(
+            f"error: cannot {f'use {error.filename}' if error.filename else 'write'}: {error.strerror or error}",
+            file=sys.stderr,
+        )
+        return 1
     return 0
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:  # or Python would try again as it exits, and print a traceback
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

@@ -26,6 +26,9 @@ def predict(model: Path, data: Path, /, *, out: Path, steps: int = 1, reading: R
 
     check_destination(out, model, data)
     loaded = load_model(model)
-    record = (reading or Reading()).read(data, loaded.needed_signals)
+    reading = reading or Reading()
+    log = reading.log(data, loaded.needed_signals)
+    record = log.record(loaded.inputs, reading.sample_time, loaded.sample_time)
+    log.tell()
     with compile_notice():
-        write_csv(out, loaded.predict(record, steps))
+        write_csv(out, record.time | loaded.predict(record, steps))

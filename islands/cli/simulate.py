@@ -40,7 +40,10 @@ def simulate(
 
     check_destination(out, model, data)
     loaded = load_model(model)
-    record = (reading or Reading()).read(data, loaded.signal_names if init else loaded.needed_signals)
+    reading = reading or Reading()
+    log = reading.log(data, loaded.signal_names if init else loaded.needed_signals)
+    record = log.record(loaded.inputs, reading.sample_time, loaded.sample_time)
+    log.tell()
     with compile_notice():
         columns = loaded.simulate(record, init)
         if band is not None:
@@ -51,4 +54,4 @@ def simulate(
                 if edges.keys() & columns.keys():
                     raise InputError(f"the band of {name!r} would take another output's name; leave out --band")
                 columns |= edges
-        write_csv(out, columns)
+        write_csv(out, record.time | columns)

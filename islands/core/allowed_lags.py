@@ -32,6 +32,7 @@ def named_lags(training: Training, settings: LagSettings) -> dict[str, list[int]
 
 
 def _default_lag(training: Training, largest: int) -> int:
+    training = training.for_regression
     return next((lag for lag in range(largest, 1, -1) if _leaves_enough(training, lag)), 1)
 
 

@@ -1,5 +1,7 @@
 """Errors and warnings whose message is fit to show a user as one line."""
 
+from collections.abc import Sequence
+
 
 class IslandsError(Exception):
     """A failure that the message explains without a traceback."""
@@ -13,6 +15,10 @@ class DivergenceError(IslandsError, ArithmeticError):
     """A simulation ran away. The message says where."""
 
 
+class WriteError(InputError):
+    """A file could not be written. What was saved before it is whole."""
+
+
 class UnknownFormatError(InputError):
     """Takes the file's name."""
 
@@ -22,3 +28,12 @@ class UnknownFormatError(InputError):
 
 class ExtrapolationWarning(UserWarning):
     """An input has left the range that the model was fitted on."""
+
+
+def shown(text: str) -> str:
+    """A user's text as a message quotes it: short, and on one line."""
+    return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def listed(names: Sequence[str], most: int = 30) -> str:
+    return ", ".join(map(shown, names[:most])) + f" and {len(names) - most} more" * (len(names) > most)

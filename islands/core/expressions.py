@@ -80,7 +80,9 @@ class Sample(Expression):
     lag: int = 0
 
     def __str__(self) -> str:
-        return f"{self.signal}[k-{self.lag}]" if self.lag else f"{self.signal}[k]"
+        # 0.8*2[k-1] would read as a product of numbers.
+        name = f'"{self.signal}"' if self.signal.lstrip("+-").replace(".", "").isdigit() else self.signal
+        return f"{name}[k-{self.lag}]" if self.lag else f"{name}[k]"
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from islands.core.arrays import Flags, Floats
 from islands.core.errors import InputError
 
+MAX_ROWS, MAX_VALUES = 50_000_000, 500_000_000
 _SAME_STEP = 0.01  # the relative difference between sample times that count as one
 
 
@@ -29,6 +31,8 @@ class Record:
         self.source, self.sample_time = source, sample_time
         self.note = ""
         """What was read and what was left out, if it comes from a table."""
+        self.time: dict[str, Any] = {}
+        """The table's time column under its name, to write beside results."""
         self.signals = {name: self._checked(name, values) for name, values in signals.items()}
         lengths = {len(values) for values in self.signals.values()}
         if len(lengths) != 1:
@@ -87,13 +91,25 @@ def stretches(flags: Flags) -> list[tuple[int, int]]:
     return [(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 
 
+def require_size(rows: int, columns: int, source: str) -> None:
+    if rows > MAX_ROWS or rows * columns > MAX_VALUES:
+        raise InputError(
+            f"{source} has {rows:,} rows of {columns} columns, and the limits are {MAX_ROWS:,} rows and "
+            f"{MAX_VALUES:,} values; keep a part, or resample it"
+        )
+
+
+def is_same_step(step: float, other: float) -> bool:
+    return abs(step / other - 1) <= _SAME_STEP
+
+
 def common_sample_time(timed: Sequence[tuple[str, float | None]]) -> float | None:
     """The sample time on which some named things agree, as far as they know theirs."""
     known = [(name, step) for name, step in timed if step is not None]
     for name, step in known:
-        if abs(step / known[0][1] - 1) > _SAME_STEP:
+        if not is_same_step(step, known[0][1]):
             raise InputError(
                 f"{name} has the sample time {step:g}, but {known[0][0]} has {known[0][1]:g}; "
-                "resample it, or give --time none if only the units differ"
+                f"give --sample-time {known[0][1]:g} to resample it, or --time none if only the units differ"
             )
     return known[0][1] if known else None

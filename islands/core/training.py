@@ -13,6 +13,7 @@ from islands.core.records import Record, common_sample_time, stretches
 LEAST_MEASURED_ROWS = 3
 MAGNITUDE_LIMIT = 1e25  # powers of anything larger, or smaller than its inverse, leave a float's range
 _WINDOWS, _LEAST_COMPLETE = 4, 10
+_SLOW_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,16 @@ class Training:
         """Which fitted rows also have measured outputs in the `depth` rows before them."""
         counts = np.cumsum(self.missing)
         return np.asarray(self.fitted & (counts == np.append(np.zeros(depth + 1), counts)[: len(counts)]))
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether the outputs were logged at a lower rate, so that few of their samples follow two others."""
+        return bool(self.missing.any() and self.complete(2).sum() < _SLOW_SHARE * self.fitted.sum())
+
+    @property
+    def for_regression(self) -> "Training":
+        """A regression on a slow output has only the straight lines between its samples to go by."""
+        return replace(self, missing=np.zeros_like(self.missing)) if self.is_slow else self
 
     def require_complete(self, depth: int) -> None:
         """Raise `InputError` if gaps in the outputs leave a regression on so many lags too few rows."""

@@ -78,12 +78,15 @@ class Model(Dynamics[Equation]):
         if not lag:
             return np.empty((len(self.all_signals), 0))
         first = next((start for start, stop in record.spans(self.signal_names) if start < rows <= stop), rows)
+        depth = self._output_depth(record)
         oldest = max(min(first, rows - lag), 0)
+        if depth < self._output_depth():  # the samples between a slow output's are drawn from those before
+            oldest = next((start for start, stop in record.spans(self.inputs) if start <= oldest < stop), oldest)
         measured = np.array([record.signal(name)[oldest:rows] for name in self.signal_names])
         is_broken = ((record.breaks > oldest) & (record.breaks < rows)).any() or np.isnan(
             measured[: len(self.inputs)]
         ).any()
-        if rows < lag or rows - first < max(self._output_depth, 1) or is_broken:
+        if rows < lag or rows - first < max(depth, 1) or is_broken:
             raise InputError(f"{record.source} needs {lag} rows without a gap up to data row {rows}, the largest lag")
         for signal in measured if oldest < first else ():  # the state doesn't hold these samples
             fill_holes(signal, np.isnan(signal))
@@ -103,9 +106,10 @@ class Model(Dynamics[Equation]):
         there, and the result repeats them there. A runaway raises `DivergenceError`.
         """
         runs, least = self._runs_in(record, None) if init is None else [], self._least_start_rows(init)
-        init = next((first for start, first, _ in runs if start == 0 and first <= self.start_rows), least)
+        is_slow = set(self.outputs) <= record.signals.keys() and _is_slow(record, self.outputs)
+        init = next((first for start, first, _ in runs if is_slow or (start == 0 and first <= self.start_rows)), least)
         self._require_suitable(record, init)
-        signals, first = self._stack(record, init > 0), init - self._output_depth
+        signals, first = self._stack(record, init > 0), init - self._output_depth(record)
         self.require_inputs(record, init - self.largest_lag)
         for name, signal in zip(self.outputs, signals[self.output_rows, first:init], strict=True):
             _require_filled(name, signal, first, record, f"outputs in the first {init} rows")
@@ -243,19 +247,20 @@ class Model(Dynamics[Equation]):
         }
         return replace(self, equations=tuple(e for e in self.equations if e.output in signals), **by_signal)
 
-    @property
-    def _output_depth(self) -> int:
-        """How many of the last start rows must have measured outputs."""
-        return max((sample.lag for sample in self.reads if sample.signal in self.outputs), default=0)
+    def _output_depth(self, record: Record | None = None) -> int:
+        """How many of the last start rows must have measured outputs. One does, if a record has no more in a row."""
+        depth = max((sample.lag for sample in self.reads if sample.signal in self.outputs), default=0)
+        return 1 if depth > 1 and record and _is_slow(record, self.outputs) else depth
 
     def _runs_in(self, record: Record, init: int | None) -> list[tuple[int, int, int]]:
         """The first start row, the first predicted row and the end of each run. One goes on through gaps in outputs."""
         if not (least := self._least_start_rows(init)):
             return [(start, start, stop) for start, stop in record.spans(self.inputs)]
         spans, runs = np.array(record.spans(self.signal_names)).reshape(-1, 2), []
+        depth = max(self._output_depth(record), 1)
         for start, stop in record.runs(self.inputs, self.signal_names):
             own = spans[np.searchsorted(spans[:, 0], start) : np.searchsorted(spans[:, 0], stop)]
-            earliest = np.maximum(start + least, own[:, 0] + max(self._output_depth, 1))
+            earliest = np.maximum(start + least, own[:, 0] + depth)
             is_possible = (earliest <= own[:, 1]) & (earliest < stop)
             wanted = start + max(least, min(self.start_rows, (stop - start) // 2) if init is None else 0)
             if (in_time := is_possible & (earliest <= wanted)).any():
@@ -305,6 +310,12 @@ class Model(Dynamics[Equation]):
                 f"{outside.sum():,} of the {len(signal):,} rows of {source}, first in data row {row}"
             )
             warnings.warn(message, ExtrapolationWarning, stacklevel=4)
+
+
+def _is_slow(record: Record, outputs: Sequence[str]) -> bool:
+    """Whether the outputs have gaps, and never three samples in a row."""
+    spans = record.spans(outputs)
+    return bool(spans) and spans != [(0, spans[0][1])] and max(stop - start for start, stop in spans) < 3
 
 
 def _require_filled(name: str, values: Floats, first_row: int, record: Record, needed: str) -> None:

@@ -1,7 +1,9 @@
 """A model as a JSON file. Equal models give equal bytes."""
 
 import json
+import logging
 import math
+import shlex
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -11,10 +13,12 @@ from islands.core.atomic import write_text
 from islands.core.errors import InputError, UnknownFormatError
 from islands.families.model import Model
 from islands.families.registry import families
-from islands.io.documents import validated
+from islands.io.documents import is_unfinished, validated
 from islands.io.names import MODEL_FILE
 
 FORMAT, VERSION = "islands-model", 2
+
+_log = logging.getLogger(__name__)
 
 
 def model_to_json(model: Model[Any]) -> str:
@@ -43,12 +47,17 @@ def model_from_json(text: str | bytes, source: str) -> Model[Any]:
 
 def save_model(model: Model[Any], path: str | PathLike[str]) -> None:
     """Write a model to a JSON file at `path`, replacing any that is there. `load_model` and every command read it."""
-    write_text(Path(path), model_to_json(model))
+    write_text(Path(path), model_to_json(model), follow_link=True)
 
 
 def load_model(path: str | PathLike[str]) -> Model[Any]:
     """The model in a model file, or the chosen one in the folder of a fit. A damaged file raises `InputError`."""
     file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+    if file.name == MODEL_FILE and is_unfinished(file.parent):
+        cure = f"`islands resume {shlex.quote(str(file.parent))}` finishes it"
+        if not file.exists():
+            raise InputError(f"the fit in {file.parent} has no model yet; {cure}")
+        _log.warning("the fit in %s was interrupted, so this is only its best model so far; %s", file.parent, cure)
     try:
         return model_from_json(file.read_bytes(), str(file))
     except OSError as error:

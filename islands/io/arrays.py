@@ -1,4 +1,4 @@
-"""The wanted columns of a MATLAB or NumPy file. No code in such a file is run."""
+"""The named arrays of a MATLAB or NumPy file as a table. No code in such a file is run."""
 
 import math
 import zipfile
@@ -12,74 +12,91 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from islands.core.errors import InputError
+from islands.core.errors import InputError, listed
+from islands.core.records import require_size
 from islands.core.settings import require_known
-from islands.io.arrow_table import extract_typed
-from islands.io.columns import Request, count_found, listed, position
-from islands.io.extract import MAX_VALUES, Extract, require_size
+from islands.io.columns import Request, count_found, position
+from islands.io.table import Table, typed_table
 
+DAMAGE = (ValueError, TypeError, EOFError, IndexError, OSError, zipfile.BadZipFile, zlib.error)
 _SAMPLE_TIME_NAMES = ("ts", "dt", "sample_time")
 _MOST_COLUMNS = 1000  # of a matrix; a wider one is no table of signals
-_DAMAGE = (ValueError, TypeError, EOFError, IndexError, OSError, zipfile.BadZipFile, zlib.error)
 
 
-def extract_matlab(path: Path, part: str | None, request: Request, source: str) -> Extract:
-    from scipy.io import matlab
+class Opaque:
+    """An object whose content only MATLAB can read."""
 
+
+def numpy_variables(path: Path) -> dict[str, Any]:
     try:
-        require_size(1, sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path, appendmat=False)), source)
-        variables = matlab.loadmat(path, appendmat=False, simplify_cells=True)
-    except NotImplementedError:
-        raise InputError(f"{path} has MATLAB's format 7.3; save it with -v7") from None
-    except InputError:
-        raise
-    except (*_DAMAGE, matlab.MatReadError) as error:
-        raise InputError(f"{path} is a damaged MATLAB file ({error}); save it again") from None
-    return _extract({name: value for name, value in variables.items() if name[:2] != "__"}, part, request, source)
-
-
-def extract_numpy(path: Path, part: str | None, request: Request, source: str) -> Extract:
-    try:
-        variables = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(variables, np.ndarray):
-            variables = {"c": variables}
-        else:
-            with variables as archive:
-                if sum(entry.file_size for entry in archive.zip.infolist()) > 8 * MAX_VALUES:
-                    raise ValueError(f"it unpacks to more than {8 * MAX_VALUES / 1e9:g} GB")
-                variables = {}
-                for name in archive:
-                    with suppress(ValueError):  # an array of objects, which only pickle could read
-                        variables[name] = archive[name]
-    except _DAMAGE as error:
+        if isinstance(loaded := np.load(path, mmap_mode="r", allow_pickle=False), np.ndarray):
+            return {"c": loaded}
+        with loaded as archive:
+            require_size(1, sum(entry.file_size for entry in archive.zip.infolist()) // 8, str(path))
+            variables = {}
+            for name in archive:
+                with suppress(ValueError):  # an array of objects, which only pickle could read
+                    variables[name] = archive[name]
+            return variables
+    except DAMAGE as error:
         raise InputError(f"{path} can't be read as plain arrays ({error}); save arrays of numbers") from None
-    return _extract(variables, part, request, source)
 
 
-def _extract(variables: dict[str, Any], part: str | None, request: Request, source: str) -> Extract:
+def array_table(given: dict[str, Any], part: str | None, request: Request, source: str) -> Table:
+    variables = _unfolded(given)
     if part is not None:
         require_known([part], variables, "variable")
         variables = {part: variables[part]} | {n: v for n, v in variables.items() if n.lower() in _SAMPLE_TIME_NAMES}
     arrays = _in_scope(variables, request, source) or list(_leaves(variables))
-    steps = [
-        float(a.item())
-        for name, a in arrays
-        if a.size == 1 and a.dtype.kind in "fiu" and name.lower() in _SAMPLE_TIME_NAMES
-    ]
     columns = _columns([(name, array) for name, array in arrays if array.size > 1], request, source)
     names = [name for name, _ in columns]
     if twice := [name for name in request.names if names.count(name) > 1]:
         raise InputError(f"{source} has {twice[0]!r} in several of {listed(list(variables))}; name one after a colon")
+    if count_found(names, request.names) < len(request.names) and Opaque in map(type, variables.values()):
+        raise InputError(
+            f"{source} holds a table, a Simulink output or another object that only MATLAB can read"
+            f"{f', beside {listed(names)}' * bool(names)}; save its signals as plain vectors, or with writetable as CSV"
+        )
     lengths = {len(columns[position(names, name, request.names, source)][1]) for name in request.names}
-    require_size(max(lengths), len(request.names), source)
+    if len(lengths) > 1:
+        raise InputError(f"{source} needs signals of one length, but has lengths {sorted(lengths)}")
     # A file may hold other recordings, with time vectors of their own.
     alike = [(name, values) for name, values in columns if len(values) in lengths]
     schema = pa.schema([(name, _arrow(values[:1]).type) for name, values in alike])
-    extract = extract_typed(schema, lambda at: _arrow(alike[at][1]), replace(request, columns=()), source)
-    extract.other_columns += [name for name, values in columns if len(values) not in lengths]
-    if steps and 0 < steps[0] < math.inf and request.time != "none":
-        extract.sample_time = steps[0]
-    return extract
+    table = typed_table(schema, lambda at: _arrow(alike[at][1]), max(lengths), replace(request, columns=()), source)
+    scalars = (
+        a.item() for name, a in arrays if a.size == 1 and a.dtype.kind in "fiu" and name.lower() in _SAMPLE_TIME_NAMES
+    )
+    table.sample_time = float(step) if 0 < (step := next(scalars, 0)) < math.inf else None
+    return table
+
+
+def _unfolded(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """A structure of one vector and a name becomes that signal, and an array of structures s becomes s1, s2..."""
+    unfolded: dict[str, Any] = {}
+    for name, value in (pair for item in variables.items() for pair in _elements(*item)):
+        if isinstance(value, Mapping):
+            labels = [text for field, text in value.items() if field.lower() in ("name", "label")]
+            vectors = [array for _, array in _leaves(value) if array.size > 1]
+            if labels and len(vectors) == 1:
+                name, value = labels[0] if isinstance(labels[0], str) and labels[0] else name, vectors[0]
+            else:
+                value = _unfolded(value)
+        unfolded[f"{name} ({len(unfolded) + 1})" if name in unfolded else name] = value
+    return unfolded
+
+
+def _elements(name: str, value: Any) -> list[tuple[str, Any]]:
+    """Of an array of structures. If each is one sample, they are one structure of vectors."""
+    if not (isinstance(value, list) and value and all(isinstance(each, Mapping) for each in value)):
+        return [(name, value)]
+    if all(each.keys() == value[0].keys() and _is_one_sample(each) for each in value):
+        return [(name, {field: np.array([np.ravel(each[field])[0] for each in value]) for field in value[0]})]
+    return [(f"{name}{number}", each) for number, each in enumerate(value, 1)]
+
+
+def _is_one_sample(structure: Mapping[str, Any]) -> bool:
+    return all(not isinstance(value, list | Mapping) and np.size(value) == 1 for value in structure.values())
 
 
 def _in_scope(variables: Mapping[str, Any], request: Request, source: str) -> list[tuple[str, np.ndarray]]:

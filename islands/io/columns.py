@@ -4,12 +4,15 @@ import difflib
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from islands.core.errors import InputError
-from islands.io.cells import shown
+from islands.core.errors import InputError, listed, shown
 from islands.io.csv_writer import neutralised
 
-_LISTED = 30
+
+class MissingColumnError(InputError):
+    columns: Sequence[str] = ()
+    """Those that the table has."""
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,12 @@ def position(columns: Sequence[str], name: str, names: Sequence[str], source: st
     if found:
         numbers = " and ".join(str(at + 1) for at in found)
         raise InputError(f"{source} has {name!r} more than once, in columns {numbers}; rename the others")
-    raise InputError(
-        f"{source} has no column {name!r}; it has {listed(columns) or 'none'}; {_cure(columns, name, names)}"
-    )
+    message = f"{source} has no column {name!r}; it has {listed(columns) or 'none'}; {_cure(columns, name, names)}"
+    (error := MissingColumnError(message)).columns = columns
+    raise error
 
 
-def listed(columns: Sequence[str], most: int = _LISTED) -> str:
-    return ", ".join(map(shown, columns[:most])) + f" and {len(columns) - most} more" * (len(columns) > most)
-
-
+@lru_cache(4096)
 def loosely(name: str) -> str:
     """The name without letter case, spacing, a comment sign or a spreadsheet's apostrophe."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#%'").split())

@@ -5,33 +5,43 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
-from islands.core.arrays import Floats
 from islands.core.atomic import atomic_file
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Other separators are quoted too, since a reader has to guess which one is meant.
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^ | $')
-_PIECE_ROWS = 16_384
+_PIECE_ROWS = 65_536
 
 
-def write_csv(path: str | PathLike[str], columns: Mapping[str, Floats]) -> None:
+def write_csv(path: str | PathLike[str], columns: Mapping[str, Any]) -> None:
     """Write a dict of arrays of one length as a CSV file, whole or not at all.
 
-    `read_record` gives the same rows back.
+    `read_record` gives the same rows back. To include a record's times, write `record.time | record.signals`.
     """
-    table = np.column_stack(list(columns.values()))
-    with atomic_file(Path(path)) as file:
+    arrays = [
+        each if isinstance(each, pa.ChunkedArray) else _with_gaps(np.asarray(each), len(columns))
+        for each in columns.values()
+    ]
+    with atomic_file(Path(path), follow_link=True) as file:
         file.write(csv_text([list(columns)]).encode())
-        for start in range(0, len(table), _PIECE_ROWS):
-            rows = table[start : start + _PIECE_ROWS].tolist()
-            # Bare separators before or after the data are not read as rows, so gaps there are spelled out.
-            for edge in (0, len(table) - 1):
-                if len(columns) > 1 and 0 <= edge - start < len(rows) and np.isnan(table[edge]).all():
-                    rows[edge - start] = ["NaN"] * len(columns)
-            file.write(csv_text(rows).encode())
+        for piece in pa.table(arrays, list(columns)).to_batches(_PIECE_ROWS):
+            pyarrow.csv.write_csv(
+                piece, text := pa.BufferOutputStream(), pyarrow.csv.WriteOptions(include_header=False)
+            )
+            file.write(text.getvalue())
+
+
+def _with_gaps(values: np.ndarray, columns: int) -> pa.Array:
+    """A gap is an empty cell, but is spelled out where bare separators or a blank line would be no row."""
+    is_empty = np.isnan(values := np.asarray(values, np.float64)) & (columns > 1)
+    is_empty[:1] = is_empty[-1:] = False
+    return pa.array(values, mask=is_empty if is_empty.any() else None)
 
 
 def csv_text(rows: Iterable[Sequence[str | float]]) -> str:

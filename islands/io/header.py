@@ -35,16 +35,21 @@ def find_header(lines: Sequence[str], request: Request, source: str, separator: 
     # A title may mention the names too, but as words of a sentence, or with other cells than the samples have.
     width = len(candidates[(len(candidates) - 1) * 9 // 10].columns)
     best = max(candidates, key=lambda h: (count_found(h.columns, names), h.separator != " ", len(h.columns) == width))
-    if count_found(best.columns, names) == len(names):
+    filled = (h for h in candidates if not all(map(is_gap, h.columns)))
+    worded = [h for h in filled if not any(_is_value(cell) and cell not in names for cell in h.columns)]
+    # Names that come in row after row, beside numbers, are the tags of a long table.
+    are_tags = best not in worded and sum(count_found(h.columns, names) > 0 for h in candidates if h not in worded) > 2
+    if count_found(best.columns, names) == len(names) and not are_tags:
         return best
-    worded = [h for h in candidates if not any(map(is_number, h.columns)) and not all(map(is_gap, h.columns))]
     by_position = request.columns or all(re.fullmatch(r"c\d+", name, re.IGNORECASE) for name in names)
     if (by_position or not worded) and (missing := _in_place_of_header(candidates, request, source)):
         return missing
-    if count_found(best.columns, names):
-        return best
-    # No name fits, so look for the likeliest header, whose columns the message will list.
-    return max(worded or candidates, key=lambda header: (header.separator != " ", len(header.columns)))
+    # The likeliest header, whose columns the message will list.
+    return max(worded or candidates, key=lambda h: (count_found(h.columns, names), h.separator != " ", len(h.columns)))
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or re.search(r"\d:\d\d", cell) is not None
 
 
 def _in_place_of_header(rows: list[Header], request: Request, source: str) -> Header | None:
@@ -96,12 +101,7 @@ def _separator(text: str, names: Sequence[str]) -> str:
     # Between numbers, a tab among spaces is padding, and so is a comma within them a decimal mark.
     if " " in row.strip() and len(cells := row.split()) > 1 and all(map(_is_whole_number, cells)):
         return " "
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
-    try:
-        return sniffer.sniff(row.removeprefix("# ").strip(" "), _SEPARATORS).delimiter
-    except csv.Error:
-        return NO_SEPARATOR
+    return next((each for each in _SEPARATORS if each in row.removeprefix("# ").strip(" ")), NO_SEPARATOR)
 
 
 def _is_whole_number(cell: str) -> bool:

@@ -1,5 +1,7 @@
 """The folder that receives one run's results."""
 
+import errno
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -28,6 +30,7 @@ class RunFolder:
     """A claimed folder. Each file appears in it whole or not at all."""
 
     path: Path
+    is_locked: bool
 
     def write_text(self, name: str, text: str) -> None:
         write_text(self.path / name, text)
@@ -77,26 +80,33 @@ def claim_run_folder(path: Path, is_ours: Callable[[Path], bool] = lambda entry:
     """
     with ExitStack() as claim:
         try:
-            _claim(path, is_ours, claim)
+            is_locked = _claim(path, is_ours, claim)
         except filelock.Timeout:
             raise InputError(f"another run is writing to {path}; wait for it, or choose another folder") from None
         except OSError as error:
             raise InputError(f"cannot write to {path}: {error.strerror}; choose another folder") from None
-        yield RunFolder(path)
+        yield RunFolder(path, is_locked)
 
 
-def _claim(path: Path, is_ours: Callable[[Path], bool], claim: ExitStack) -> None:
+def _claim(path: Path, is_ours: Callable[[Path], bool], claim: ExitStack) -> bool:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; choose a new or empty folder for the results")
     path.mkdir(parents=True, exist_ok=True)
     # Checked before locking to leave a user's folder untouched, and after, as a run may end in between.
     _require_empty(path, is_ours)
-    claim.enter_context(filelock.FileLock(path / _LOCK_NAME, timeout=0))
+    lock = filelock.FileLock(path / _LOCK_NAME, timeout=0, fallback_to_soft=False)  # a marker would outlive a kill
+    try:
+        claim.enter_context(lock)
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        logging.getLogger(__name__).warning("%s is on a file system without locks; start only one run in it", path)
     # Removed while still held; afterwards the file could already be the next run's lock.
     claim.callback(_remove_lock_file, path)
     _require_empty(path, is_ours)
     for partial in path.glob(PARTIAL_PATTERN):
         partial.unlink()
+    return lock.is_locked
 
 
 def _require_empty(path: Path, is_ours: Callable[[Path], bool]) -> None:

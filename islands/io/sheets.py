@@ -10,17 +10,17 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
-from islands.core.errors import InputError
+from islands.core.errors import InputError, listed
 from islands.core.settings import require_known
-from islands.io.columns import Request, count_found, listed
-from islands.io.extract import Extract
+from islands.io.columns import Request, count_found
 from islands.io.header import SEARCHED_LINES, find_header
-from islands.io.text_table import extract_text
+from islands.io.table import Table
+from islands.io.text_table import TextTable
 
 MAX_BYTES = 200 * 10**6
 
 
-def extract_sheet(path: Path, part: str | None, request: Request, source: str) -> Extract:
+def sheet_table(path: Path, part: str | None, request: Request, source: str) -> Table:
     """The named sheet, or else the one that has the wanted columns."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES / 1e6:g} MB; save the sheet as CSV")
@@ -41,10 +41,11 @@ def extract_sheet(path: Path, part: str | None, request: Request, source: str) -
     best.sort(key=lambda name: -sheets[name].height)
     if len(best) > 1 and scores[best[0]] == len(request.names):
         raise InputError(f"{path} has these columns on the sheets {listed(best)}; name one, as in {path}:{best[0]}")
-    extract = extract_text(_lines(sheets[best[0]]), request, source, "\t")
+    text = "".join(_lines(sheets[best[0]]))
+    table = TextTable(lambda: io.StringIO(text), request, source, "\t").table
     if others := [name for name in scores if name != best[0]]:
-        extract.skipped.append(f"the sheet(s) {listed(others, 8)}")
-    return extract
+        table.left_out.append(f"the sheet(s) {listed(others, 8)}")
+    return table
 
 
 def _score(sheet: Any, request: Request) -> int:

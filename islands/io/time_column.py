@@ -1,15 +1,22 @@
-"""Which of a table's columns tells the time."""
+"""Which of a table's columns tells the time, by its name and by what it holds."""
 
-import logging
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow.compute as pc
 
 from islands.core.arrays import Floats
-from islands.core.errors import InputError
+from islands.core.errors import InputError, shown
+from islands.io.cells import MOST_WORDS, Column, as_text, matching
 from islands.io.columns import Request, loosely, position
+from islands.io.stamps import CLOCK, readings_of
+from islands.sampling.log import Clock
+from islands.sampling.timing import DROPPED, Reading, even_spacing, usual_step
+
+if TYPE_CHECKING:
+    from islands.io.table import Table
 
 INDEX = "__index_level_0__"
 """What pandas calls an unnamed index in Parquet. In text it is a first column without a name."""
@@ -20,87 +27,116 @@ _NAMES = (
     *("zeit", "uhrzeit", "temps", "heure", "tiempo", "tempo", "t", "date", "datum"),
 )
 _UNIT = r"( ?[(\[].*[)\]]|( in)? (s|ms|us|ns|min|minutes|h|hours|utc)|( in)? ?sec(onds)?)?"
-_DATE_NAMES = ("date", "datum")
-
-_log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Times:
-    column: str
-    readings: list[Floats]
-    """One, or two for dates whose day and month could be swapped."""
-    unit: str = ""
-    """How the sample time is to be read, if the column holds more than numbers."""
-    unread: tuple[int, int, str] | None = None
-    """How many cells are no times, and the row and text of the first."""
-
-    @property
-    def is_index(self) -> bool:
-        return self.column in ("", "Unnamed: 0", INDEX)
-
-    @property
-    def label(self) -> str:
-        return "the index" if self.is_index else f"column {self.column!r}"
-
-    @property
-    def counts_rows(self) -> bool:
-        """Row numbers show dropped and shuffled rows, but are no sample time."""
-        return self.is_index and not self.unit and not np.nansum(self.readings[0] % 1)
+_HINT = r"time|zeit|stamp|clock|epoch|elapsed|millis|micros|^(ts|secs?|m?s|min(ute)?s?|hours?|days?)$"
+_CAPITAL_T = r"T(out|OUT|[\W_].*)?"
+_DATE = r"\d[-./ ]\w+[-./, ]+\d|^\d{8}$"
+_LEAST_STEPS = 4
+_FIRST = 3  # the columns in which stamps are looked for
 
 
-def named_like_time(columns: Sequence[str]) -> list[int]:
-    """Their positions, the likeliest first."""
-    plain = [_plain(column) for column in columns]
-    found = [at for name in _NAMES for at in range(len(columns)) if re.fullmatch(name + _UNIT, plain[at])]
-    return sorted(found, key=lambda at: may_be_temperature(columns[at]))
+def is_named_time(column: str) -> int:
+    """How likely the name alone makes it. A capital T may be a temperature."""
+    plain = re.sub("[_/ ]+", " ", loosely(column)).lstrip("~$@* ")
+    ranks = (len(_NAMES) - rank for rank, name in enumerate(_NAMES) if re.fullmatch(name + _UNIT, plain))
+    return 0 if re.fullmatch(_CAPITAL_T, column) else next(ranks, 0)
 
 
-def may_be_temperature(column: str) -> bool:
-    return re.fullmatch(r"T(out|OUT|[\W_].*)?", column) is not None
-
-
-def time_columns(
-    columns: Sequence[str], taken: Sequence[int], request: Request, source: str, dated: Sequence[int] = ()
-) -> list[int]:
-    """The position of the time column, after that of a date column which goes with it. `dated` hold dates by type."""
-    if request.time == "none":
-        return []
-    if request.time == "auto":
-        indexes = [
-            at for at, column in enumerate(columns) if column == INDEX or (not at and Times(column, []).is_index)
-        ]
-        named = named_like_time(columns)
-        sure = [at for at in named if not may_be_temperature(columns[at])]
-        found = [at for at in (*sure, *(dated if len(dated) == 1 else ()), *named, *indexes) if at not in taken]
-    else:
-        found = [position(columns, request.time, [request.time, *request.names], source)]
-    dates = (
-        at for at, column in enumerate(columns) if _plain(column) in _DATE_NAMES and at not in (*taken, *found[:1])
+def time_columns(table: "Table", taken: list[int], request: Request) -> list[int]:
+    """The position of the time column, after that of a date column which goes with it."""
+    free = [at for at in range(len(table.columns)) if at not in taken and request.time != "none"]
+    named = sorted(
+        (at for at in free if is_named_time(table.columns[at])), key=lambda at: -is_named_time(table.columns[at])
     )
-    return list(dates)[: len(found[:1])] + found[:1]
+    if request.time in ("auto", "none"):
+        hinted = [at for at in free if _is_hinted(table.columns[at])]
+        stamped = (at for at in free if at < _FIRST and matching(as_text(table.head(at)), f"{CLOCK}|{_DATE}").any())
+        bare = [at for at in free if not at or re.fullmatch(f"{_CAPITAL_T}|{INDEX}", table.columns[at])]
+        likely = dict.fromkeys([*named, *(at for at in table.dated if at in free), *hinted, *stamped, *bare])
+        found = [at for at in likely if not _flaw(table.columns[at], readings_of(table.head(at)))][:1] or named[:1]
+    else:
+        found = [position(table.columns, request.time, [request.time, *request.names], table.source)]
+    near = dict.fromkeys(found + named + [at for at in free if at < _FIRST or abs(at - found[0]) == 1] if found else ())
+    heads = {at: _without_midnight(table.head(at)) for at in near}
+    clocks = [at for at, head in heads.items() if matching(head, CLOCK).any()]
+    dates = [at for at, head in heads.items() if matching(head, _DATE).any() and not matching(head, ":").any()]
+    return [dates[0], clocks[0]] if dates and clocks and found[0] in (dates[0], clocks[0]) else found
 
 
-def usable(times: Times, request: Request, place: Callable[[int], str], source: str) -> bool:
-    """A column that only its name suggested may hold something else."""
-    known = times.readings[0][~np.isnan(times.readings[0])]
-    steps, flaw = np.diff(known), ""
-    if request.time == "auto" and may_be_temperature(times.column) and not times.unit and len(steps):
-        usual = np.median(steps)
-        flaw = "" if usual and np.mean(np.abs(steps / usual - 1) < 0.15) > 0.6 else "it doesn't run like a clock"
-    if times.unread and not flaw:
-        count, row, cell = times.unread
-        if request.time != "auto" or count < len(known):
+def clock_of(table: "Table", at: int, columns: list[Column], request: Request) -> Clock | None:
+    """None if a column that nobody named turns out to hold something else."""
+    name, cells = table.columns[at], columns[-1]
+    if len(columns) > 1:
+        cells = pc.binary_join_element_wise(_without_midnight(columns[0]), as_text(cells), " ")
+    (best, *others), is_index = _ranked(readings_of(cells)), _is_index(name)
+    label = "the index" if is_index else f"column {name!r}"
+    if request.time != "auto" and not _is_readable(best.times):
+        if not np.isinf(best.times).any():
+            return None
+        row = int(np.isinf(best.times).argmax())
+        cell = shown(as_text(cells[row : row + 1])[0].as_py() or "")
+        raise InputError(f"{table.place(row)}, {label} holds {cell}, which is no time; correct it, or give --time none")
+    if request.time == "auto" and (flaw := _flaw(name, [best])):
+        table.left_out += [f"{name!r} as the time, since {flaw}"] if is_named_time(name) else []
+        return None
+    step, counts = usual_step(best.times), not best.unit and not is_named_time(name) and not _is_hinted(name)
+    if request.time == "auto" and step < 0 and not (best.unit or is_named_time(name) or is_index):
+        cure = f"give --time {name!r} if the newest row comes first, or else --time none"
+        raise InputError(f"{table.source}, {label} runs backwards like a clock; {cure}")
+    for other in others if best.origin is not None else ():
+        if other.origin is not None and _jumps(other) == _jumps(best) and usual_step(other.times) != step:
             raise InputError(
-                f"{place(row)} holds {cell}, which is not a time like the others; correct it, or delete the row"
+                f"{table.source}, {label}: the day or the month may come first; write dates like 2024-03-31"
             )
-        flaw = f"it holds {cell}"
-    if flaw and not times.is_index:
-        _log.warning(
-            "%s: %r is not taken for the time, since %s; the rows are taken as they are", source, times.column, flaw
-        )
-    return not flaw and len(known) > 1
+    counts_rows = counts and request.time == "auto" and (abs(step) == 1 or (is_index and not step % 1))
+    return Clock("time" if is_index else name, label, cells, best, counts_rows)
 
 
-def _plain(column: str) -> str:
-    return re.sub("[_/ ]+", " ", loosely(column))
+def _flaw(name: str, readings: list[Reading]) -> str:
+    """A number that no name calls the time must run like a clock, and only a hint allows it to do so unevenly."""
+    best = _ranked(readings)[0]
+    if not _is_readable(best.times):
+        return "it holds no times"
+    if not (usual := usual_step(best.times)):
+        return "it doesn't change"
+    if best.unit or is_named_time(name) or _is_index(name):
+        return ""
+    with np.errstate(all="ignore"):
+        steps = np.diff(times := (best.times[np.isfinite(best.times)] if _is_hinted(name) else best.times) / usual)
+        is_steady = np.mean(np.abs(steps - 1) < (0.5 if _is_hinted(name) else 0.02)) > 0.6
+    is_clock = is_steady and len(steps) >= _LEAST_STEPS and (steps >= 0).all()
+    return "" if is_clock and (_is_hinted(name) or even_spacing(times)) else "it doesn't run like a clock"
+
+
+def _ranked(readings: list[Reading]) -> list[Reading]:
+    """A wrong reading tears an even record apart at midnight, or at each full minute."""
+    readings = [replace(each, times=_unwrapped(each)) if each.period else each for each in readings]
+    return sorted(readings, key=_jumps) if readings[1:] else readings
+
+
+def _unwrapped(reading: Reading) -> Floats:
+    times, known = reading.times.copy(), np.isfinite(reading.times)
+    sign = -1 if usual_step(times) < 0 else 1
+    wraps = sign * np.diff(times[known], prepend=times[known][:1]) < -reading.period / 2
+    times[known] += sign * reading.period * np.cumsum(wraps)
+    return times
+
+
+def _jumps(reading: Reading) -> tuple[int, int]:
+    steps = np.diff(reading.times[np.isfinite(reading.times)]) / (usual_step(reading.times) or 1.0)
+    return int(np.isinf(reading.times).sum()), int(np.sum((steps < 0) | (steps > DROPPED)))
+
+
+def _is_readable(times: Floats) -> bool:
+    return bool(np.isfinite(times).sum() > max(1, np.isinf(times).sum() * (1 / MOST_WORDS - 1) - 1))
+
+
+def _is_hinted(name: str) -> bool:
+    return re.search(_HINT, loosely(name)) is not None
+
+
+def _is_index(name: str) -> bool:
+    return name in ("", "Unnamed: 0", INDEX)
+
+
+def _without_midnight(cells: Column) -> Column:
+    return pc.replace_substring_regex(as_text(cells), r" 00:00:00(\.0+)?$", "")

@@ -44,6 +44,8 @@ class Job:
     """By a record's source, the file that it was read from. Resuming checks that it hasn't changed."""
     columns: Sequence[str] = ()
     """The names that were given to the columns of those files."""
+    time: str = "auto"
+    """And their time column."""
 
     @property
     def names(self) -> list[str]:

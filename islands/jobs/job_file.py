@@ -49,6 +49,7 @@ class Description(BaseModel):
     settings: dict[str, Any]
     records: list[RecordEntry] = []
     columns: list[str] = []
+    time: str = "auto"
     data: list[dict[str, int | bool | str]] = []
     """Each gapless stretch that the fit read."""
     searches: dict[str, SearchEntry] = {}
@@ -87,6 +88,7 @@ def describe(job: Job) -> Description:
         settings=job.settings.model_dump(),
         records=entries,
         columns=list(job.columns),
+        time=job.time,
         versions=library_versions(),
     )
 
@@ -110,6 +112,8 @@ def read_job(folder: Path) -> Job:
     names, path = description.inputs + description.outputs, folder / DATA_FILE
     if not path.exists():
         raise InputError(f"{folder} holds no copy of its data; start the fit again")
+    if not any(entry.role == "training" for entry in description.records):
+        raise InputError(f"{folder / RUN_FILE} is damaged: it lists no training record; restore it, or start a new run")
     table, start = read_parquet(path, [*names, _BREAKS]), 0
     groups: dict[Role, list[Record]] = {"training": [], "prior": [], "test": []}
     for entry in description.records:
@@ -121,7 +125,8 @@ def read_job(folder: Path) -> Job:
     files = {entry.source: Path(entry.path) for entry in description.records if entry.path}
     settings = FitSettings.from_stored(description.settings)
     records, priors, tests = groups.values()
-    return Job(records, description.inputs, description.outputs, settings, priors, tests, files, description.columns)
+    reading = description.columns, description.time
+    return Job(records, description.inputs, description.outputs, settings, priors, tests, files, *reading)
 
 
 def read_fitted_job(folder: Path) -> Job:

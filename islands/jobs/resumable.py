@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from islands.core.errors import InputError, IslandsError
+from islands.core.errors import InputError, IslandsError, WriteError
 from islands.core.records import Record
 from islands.families.fit import Fit
 from islands.families.settings import FitSettings
+from islands.io.documents import is_unfinished
 from islands.io.names import DATA_FILE, MODEL_FILE, RUN_FILE
 from islands.io.paths import split_part
 from islands.io.run_folder import RunFolder, claim_run_folder
-from islands.io.tables import read_record
+from islands.io.tables import read_log
 from islands.jobs.job import Job
 from islands.jobs.job_file import (
     Description,
@@ -42,8 +43,8 @@ def identify(job: Job, out: str | PathLike[str], on_epoch: OnEpoch = unwatched) 
     If the same job was left unfinished there, it is continued. `on_epoch` is told each search's progress.
     """
     path, description = Path(out), describe(job)
-    with claim_run_folder(path, lambda entry: _is_unfinished(path)) as folder:
-        if (path / MODEL_FILE).exists() or _has_checkpoint(folder):
+    with claim_run_folder(path, lambda entry: is_unfinished(path)) as folder:
+        if _has_results(folder):
             stored = read_description(path)
             job = replace(job, settings=job.settings.continuing(stored.settings))
             description = describe(job)
@@ -53,9 +54,10 @@ def identify(job: Job, out: str | PathLike[str], on_epoch: OnEpoch = unwatched) 
             description.write(folder)
             write_records(job, folder)
             return _carry_out(job, description, folder, on_epoch)
-        except IslandsError:
-            # A mistake leaves nothing in the way of the next try.
-            if not (description.searches or _has_checkpoint(folder)):
+        except IslandsError as error:
+            # A mistake leaves nothing in the way of the next try. A full disk leaves all that resuming needs.
+            can_resume = isinstance(error, WriteError) and (path / DATA_FILE).exists()
+            if not (can_resume or _has_results(folder)):
                 for name in (DATA_FILE, RUN_FILE):
                     (path / name).unlink(missing_ok=True)
             raise
@@ -122,19 +124,19 @@ def _carry_out(job: Job, description: Description, folder: RunFolder, on_epoch: 
                     save_fit(fit, description, folder, finished=False)
             _log.info("To continue: islands resume %s", shlex.quote(str(folder.path)))
             raise
-        save_fit(fit, description, folder)
+        try:
+            save_fit(fit, description, folder)
+        except WriteError as error:
+            raise WriteError(f"{error}, then run `islands resume {shlex.quote(str(folder.path))}`") from None
     return fit
+
+
+def _has_results(folder: RunFolder) -> bool:
+    return (folder.path / MODEL_FILE).exists() or _has_checkpoint(folder)
 
 
 def _has_checkpoint(folder: RunFolder) -> bool:
     return any(folder.path.glob(PATTERN))
-
-
-def _is_unfinished(path: Path) -> bool:
-    try:
-        return not read_description(path).finished
-    except InputError:
-        return False
 
 
 def _require_same(stored: Description, given: Description, path: Path) -> None:
@@ -155,17 +157,17 @@ def _require_unchanged_files(job: Job) -> None:
     """A file that is gone is no obstacle, since the folder has a copy. One that differs means a mix-up."""
     for record in (*job.records, *job.priors):
         path = job.files.get(record.source)
-        if path and split_part(path)[0].exists() and not _holds(path, record, job):
+        if path and split_part(path)[0].exists() and not any(_holds(path, record, job, t) for t in ("none", job.time)):
             raise InputError(
                 f"{path} has changed since the run began; restore it, move it away to go on with the run's own copy, "
                 "or start a new run"
             )
 
 
-def _holds(path: Path, record: Record, job: Job) -> bool:
+def _holds(path: Path, record: Record, job: Job, time: str) -> bool:
     """Whether it has the same complete rows, however it has been saved since."""
     try:
-        now = read_record(path, job.names, "none", job.columns)
+        now = read_log(path, job.names, time, job.columns).record(job.inputs, record.sample_time)
     except InputError:
         return False
     before, after = (each.stack(job.names) for each in (record, now))

@@ -1,6 +1,7 @@
 """A run's ledger on disk, from which it continues as if it had never stopped."""
 
 import gzip
+import hashlib
 import logging
 import math
 import pickle
@@ -76,8 +77,13 @@ class Keeper:
             return None
         newest = max(documents, key=lambda path: documents[path]["generation"])
         self._files.sort(key=lambda path: path == newest)
-        self._check(documents[newest], newest)
-        return self._ledger(documents[newest])
+        try:
+            self._check(documents[newest], newest)
+            return self._ledger(documents[newest])
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, pickle.UnpicklingError) as error:
+            raise InputError(f"{newest} is damaged ({error!r}); delete it to go on without it") from None
 
     def offer(self, ledger: Ledger) -> None:
         self._unsaved = ledger
@@ -90,7 +96,8 @@ class Keeper:
         if ledger is None or self._checkpoint is None or self._checkpoint.halts:
             return
         began = time.monotonic()
-        content = gzip.compress(msgpack.packb(self._document(ledger)), compresslevel=1, mtime=0)
+        document = self._document(ledger)
+        content = gzip.compress(msgpack.packb(document | {"sha256": _digest(document)}), compresslevel=1, mtime=0)
         try:
             with atomic_file(self._files[0]) as file:
                 file.write(content)
@@ -160,9 +167,15 @@ def _floats(objectives: tuple[float, ...]) -> list[float]:
     return list(map(float, objectives))
 
 
+def _digest(document: dict[str, Any]) -> bytes:
+    return hashlib.sha256(msgpack.packb(document)).digest()
+
+
 def _read(path: Path) -> dict[str, Any] | None:
-    """None if it is damaged, which gzip's checksum shows."""
+    """None if it is damaged, which gzip's checksum shows, or edited, which its own digest does."""
     try:
-        return dict(msgpack.unpackb(gzip.decompress(path.read_bytes()), use_list=False))
+        document = dict(msgpack.unpackb(gzip.decompress(path.read_bytes()), use_list=False))
     except (OSError, EOFError, ValueError, TypeError, zlib.error):
         return None
+    is_whole = document.get("version") != VERSION or document.pop("sha256", None) == _digest(document)
+    return document if is_whole and isinstance(document.get("generation"), int) else None

@@ -5,18 +5,20 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from islands.core.errors import InputError, UnknownFormatError
-from islands.io.names import (
-    JOURNAL_FILE,
-)
+from islands.io.names import JOURNAL_FILE
+from islands.io.run_folder import RunFolder
 from islands.study.design import Study
 from islands.study.keys import Keys, defaults_in, version_1_settings
+from islands.study.measures import RUN_COLUMNS
 from islands.study.trial import RunFigures
 
 VERSION = 2
+_FIGURES = TypeAdapter(RunFigures)
 
 
 class Journal:
@@ -47,7 +49,16 @@ class Journal:
 
     def get(self, key: str) -> RunFigures | None:
         row = self._connection.execute("SELECT trial FROM runs WHERE key = ?", (key,)).fetchone()
-        return RunFigures(**json.loads(zlib.decompress(row[0]))) if row else None
+        try:
+            trial = row and _FIGURES.validate_python(json.loads(zlib.decompress(row[0])))
+            for name, value in trial.figures.items() if trial else ():
+                if not isinstance(value, str | None if RUN_COLUMNS[name] is str else int | float | None):
+                    raise TypeError(name)
+        except (ValueError, TypeError, KeyError, zlib.error):
+            with self._connection:
+                self._connection.execute("UPDATE runs SET settled = 0 WHERE key = ?", (key,))
+            raise InputError(f"a run in {JOURNAL_FILE} is damaged; give the command again to repeat that run") from None
+        return trial or None
 
 
 def _note_defaults(connection: sqlite3.Connection, defaults: dict[str, Any], always: bool) -> None:
@@ -66,10 +77,13 @@ def _bring_up_to_date(connection: sqlite3.Connection, version: int) -> None:
 
 
 @contextmanager
-def open_journal(folder: Path) -> Iterator[Journal]:
-    path = folder / JOURNAL_FILE
+def open_journal(folder: RunFolder) -> Iterator[Journal]:
+    path = folder.path / JOURNAL_FILE
+    for link in (each for each in folder.path.glob(f"{JOURNAL_FILE}*") if each.is_symlink()):
+        raise InputError(f"{link} is a link, through which the study would write elsewhere; put a copy in its place")
+    address = path.resolve().as_uri() + ("" if folder.is_locked else "?vfs=unix-none")
     try:
-        with closing(sqlite3.connect(path)) as connection:
+        with closing(sqlite3.connect(address, uri=True)) as connection:
             # With an exclusive lock, the write-ahead log needs no shared memory and so works on a network disk.
             for pragma in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = NORMAL"):
                 connection.execute(f"PRAGMA {pragma}")
@@ -77,8 +91,7 @@ def open_journal(folder: Path) -> Iterator[Journal]:
                 raise UnknownFormatError(path)
             _bring_up_to_date(connection, version)
             yield Journal(connection)
-    except (sqlite3.Error, zlib.error) as error:
-        cure = (
-            "free some space" if "full" in str(error) or "I/O" in str(error) else "restore it, or choose a new folder"
-        )
+    except (sqlite3.Error, json.JSONDecodeError) as error:
+        is_full = any(word in str(error) for word in ("full", "I/O", "unable to open"))
+        cure = "free some space, and give the command again" if is_full else "restore it, or choose a new folder"
         raise InputError(f"cannot use {path}: {error}; {cure}") from None

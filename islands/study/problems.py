@@ -10,7 +10,7 @@ from islands.core.errors import InputError
 from islands.core.plants import PLANTS, Plant
 from islands.core.records import Record
 from islands.core.settings import Settings
-from islands.io.tables import read_record
+from islands.io.tables import read_log
 from islands.jobs.job import Job, digest
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
@@ -49,6 +49,7 @@ class FileTable(_Table):
     prior: Names = ()
     time: str = "auto"
     columns: Names = ()
+    sample_time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,12 @@ class FileProblem:
         if len(set(names)) < len(names):
             raise InputError("a column is named twice; list each once, as an input or an output")
         paths = (path for each in patterns for n in range(repeats) for path in _paths([each], n))
-        self._records = {
-            path: read_record(folder / path, names, table.time, table.columns) for path in dict.fromkeys(paths)
-        }
+        self._records: dict[str, Record] = {}
+        for path in dict.fromkeys(paths):
+            first = next((each.sample_time for each in self._records.values()), None)
+            log = read_log(folder / path, names, table.time, table.columns)
+            self._records[path] = log.record(table.inputs, table.sample_time, first)
+            log.tell()
         self._digests = {
             path: digest(record, names) + str(record.sample_time or "") for path, record in self._records.items()
         }

@@ -17,9 +17,7 @@ from islands.core.errors import InputError
 from islands.families.model import Model
 from islands.families.model_file import model_from_json
 from islands.io.documents import read_document
-from islands.io.names import (
-    STUDY_FILE,
-)
+from islands.io.names import JOURNAL_FILE, STUDY_FILE
 from islands.io.run_folder import RunFolder, read_parquet
 from islands.study.design import Run, Study
 from islands.study.journal import Journal
@@ -67,6 +65,8 @@ def load_study(folder: str | PathLike[str]) -> StudyResult:
     They have `runs` as a list of dicts, `table(name)`, and `model(problem, setting, repeat)`.
     """
     path = Path(folder)
+    if (path / JOURNAL_FILE).exists() and not (path / STUDY_FILE).exists():
+        raise InputError(f"the study in {path} was interrupted; give its `islands study` command again to finish it")
     document = read_document(path / STUDY_FILE, FORMAT, VERSION, "give the folder of a finished study")
     runs = read_parquet(path / "runs.parquet").to_pylist()
     try:

@@ -7,8 +7,9 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 
+from islands.core.errors import InputError
 from islands.fitting.work import STUDY_RUN_WORK
-from islands.io.names import JOURNAL_FILE
+from islands.io.names import JOURNAL_FILE, STUDY_FILE
 from islands.io.run_folder import claim_run_folder
 from islands.jobs.job_file import library_versions
 from islands.jobs.searches import backend_for
@@ -42,8 +43,12 @@ def run_study(
     `on_progress` is told how many of the missing runs are done, and how many were missing.
     """
     path, placement = Path(out), Placement(workers=workers, address=address, patience=patience)
-    with claim_run_folder(path, lambda entry: (path / JOURNAL_FILE).exists()) as folder, open_journal(path) as journal:
+    with (
+        claim_run_folder(path, lambda entry: (path / JOURNAL_FILE).exists()) as folder,
+        open_journal(folder) as journal,
+    ):
         keys, settled, versions = journal.keys_for(study), journal.settled(), json.dumps(library_versions())
+        _check_stored_results(study, path, {run for run in study.runs() if keys.of(study, run) in settled})
         wanted = study.runs() if only is None else only
         missing = {key: run for run in wanted if (key := keys.of(study, run)) not in settled}
         if journal.versions() - {versions}:
@@ -55,6 +60,26 @@ def run_study(
                 _run_all(study, list(missing.items()), backend, journal, versions, on_progress)
         write_results(study, journal, folder)
     return load_study(path)
+
+
+def _check_stored_results(study: Study, path: Path, done: set[Run]) -> None:
+    """The tables are about to be replaced by this study's, of which these runs are `done`."""
+    try:
+        stored = load_study(path)
+    except InputError:
+        return
+    runs = {Run(row["problem"], row["setting"], row["repeat"]) for row in stored.runs if not row["failure"]}
+    if not (leaving := runs - done):
+        return
+    if not done and (stored.title != study.title or not any(run[:2] in study.cells for run in runs)):
+        raise InputError(
+            f"{path} holds another study, {stored.title!r}; choose a new folder, or delete its {STUDY_FILE}"
+        )
+    _log.warning(
+        "%d of the %d runs in the tables of %s have changed or gone in this file, and leave the tables; "
+        "the journal keeps them, so the earlier file brings them back",
+        *(len(leaving), len(runs), path),
+    )
 
 
 def _work(study: Study, run: Run) -> float:

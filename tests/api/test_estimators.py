@@ -5,10 +5,14 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimators_fit_returns_self
 
 from islands import PLANTS, ExtrapolationWarning, InputError, KernelRegressor, NarxRegressor, Record, load_model
 from tests.kernel.builders import ROUGH
@@ -174,3 +178,11 @@ def test_a_fit_into_a_folder_is_the_command_s(fitted, tmp_path):
 def test_a_mistake_is_named(fitted, call, cause):
     with pytest.raises(InputError, match=cause):
         call(fitted)
+
+
+def test_a_pipeline_scores_with_metadata_routing_and_the_tags_suit_scikit_learn_s_checks():
+    u, y = PLANTS["B"].record(100, 0).signals.values()
+    estimator = NarxRegressor(ny=1, nu=1, generations=2)
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert make_pipeline(StandardScaler(), estimator).fit(u[:, None], y).score(u[:, None], y) > 0.9
+    check_estimators_fit_returns_self("NarxRegressor", estimator)

@@ -18,9 +18,11 @@ def test_replacing_keeps_links_and_permissions(tmp_path):
     target, link = tmp_path / "target", tmp_path / "link"
     target.touch(mode=0o600)
     link.symlink_to(target)
-    write_text(link, "new")
+    write_text(link, "new", follow_link=True)
     assert target.read_text() == "new"
     assert target.stat().st_mode & 0o777 == 0o600
+    write_text(link, "the folder's own")
+    assert (target.read_text(), link.read_text(), link.is_symlink()) == ("new", "the folder's own", False)
 
 
 @pytest.mark.parametrize("place", ["absent/out.csv", "file/out.csv", "."])

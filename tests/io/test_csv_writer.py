@@ -10,8 +10,8 @@ NAMES = ["y", "=1+1", "-x", "+a b", "@c", "\tw", "\rr", "a,b", "a;c", 'say "x"',
 
 
 def test_floats_are_short_and_gaps_empty(tmp_path):
-    write_csv(tmp_path / "out.csv", {"a,b": np.array([0.1, np.nan]), "y": np.array([-1e-300, 1 / 3])})
-    assert (tmp_path / "out.csv").read_bytes() == b'"a,b",y\n0.1,-1e-300\n,0.3333333333333333\n'
+    write_csv(tmp_path / "out.csv", {"a,b": np.array([0.1, np.nan, 2]), "y": np.array([-1e-300, 1 / 3, 0])})
+    assert (tmp_path / "out.csv").read_bytes() == b'"a,b",y\n0.1,-1e-300\n,0.3333333333333333\n2,0\n'
 
 
 def test_text_is_neutralised_and_numbers_are_not():

@@ -1,8 +1,13 @@
 """One record in every form that people keep it in."""
 
+import bz2
 import datetime as dt
 import decimal
+import gzip
+import lzma
+import zipfile
 
+import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -45,6 +50,42 @@ def shifted(rows):
     return [[], [None, "Run 7", 2024], [], *([None, *row] for row in rows)]
 
 
+def packed(pack):
+    return lambda path: path.write_bytes(pack(FRAME.to_csv(index=False).encode()))
+
+
+def zipped(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("logs/run.csv", FRAME.to_csv(index=False))
+        archive.writestr("__MACOSX/logs/._run.csv", "\0")
+
+
+def format_7_3(path):
+    """As MathWorks describes it: HDF5 after a header of 512 bytes, with each structure array stored field by field."""
+    with h5py.File(path, "w", userblock_size=512) as file:
+
+        def stored(place, values, kind="double"):
+            file.create_dataset(place, data=np.atleast_2d(values)).attrs["MATLAB_class"] = np.bytes_(kind)
+            return file[place].ref
+
+        stored("run/t", T)
+        names = [[stored(f"#refs#/n{name}", np.uint16([[ord(name)]]), "char")] for name in "uy"]
+        file.create_dataset("run/signals/label", data=names, dtype=h5py.ref_dtype)
+        file.create_dataset(
+            "run/signals/values", data=[[stored("#refs#/a", U)], [stored("#refs#/b", Y)]], dtype=h5py.ref_dtype
+        )
+        stored("u", np.uint32([3707764736, 2, 1, 1, 1, 1]), "table")
+        file["u"].attrs["MATLAB_object_decode"] = 3
+        file["y"] = h5py.ExternalLink("elsewhere.h5", "/y")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
+def structures(*rows):
+    return np.array([tuple(row.values()) for row in rows], [(field, object) for field in rows[0]])
+
+
+LONG = FRAME.assign(other=1.0).melt("time", var_name="Tag", value_name="Value")
 SHEET = [["t", "u", "y"], *MATRIX.tolist()]
 NAMED = {
     "clean.csv": text("t,u,y\n", "{t},{u},{y}\n"),
@@ -76,6 +117,27 @@ NAMED = {
     "titled.csv": text("Channels,u,y,and more\nTime in s,u,y\n", "{t},{u},{y}\n"),
     "old.mat": lambda path: savemat(path, {"t": T, "u": U, "y": Y}, format="4"),
     "vectors.npz": lambda path: np.savez_compressed(path, time=np.array(STAMPS, "M8[ms]"), u=U.astype(">f8"), y=Y),
+    "d.csv.gz": packed(gzip.compress),
+    "d.csv.xz": packed(lzma.compress),
+    "d.csv.bz2": packed(bz2.compress),
+    "d.csv.zst": packed(lambda content: pa.compress(content, "zstd", True)),
+    "d.zip": zipped,
+    "newest first.csv": lambda path: FRAME.assign(time=STAMPS)[::-1].to_csv(path, index=False),
+    "clock digits.csv": text("time,u,y\n", "{at:%H%M%S.%f},{u},{y}\n"),
+    "coarse stamps.csv": text("time,u,y\n", "{at:%Y-%m-%d %H:%M:%S},{u},{y}\n"),
+    "rows twice.csv": text("time,u,y\n", "{t},{u},{y}\n" * 2),
+    "unnamed stamps.csv": text("Nr;Tag;Uhr;u;y\n", "1;{at:%d.%m.%Y};{at:%H:%M:%S.%f};{u};{y}\n"),
+    "long.csv": text(
+        "Historian export\nPoint,Stamp,Quality,Reading\n", "u,{at},192,{u}\nz,{at},0,on\ny,{at},192,{y}\n"
+    ),
+    "long by tag.parquet": LONG.to_parquet,
+    "long.xlsx": workbook([list(LONG), *LONG[::-1].values.tolist()]),
+    "v73.mat": format_7_3,
+    "channels.mat": lambda path: savemat(
+        path,
+        {"rec": {"X": {"Name": "", "Data": T}, "Y": structures({"Name": "u", "Data": U}, {"Name": "y", "Data": Y})}},
+    ),
+    "samples.mat": lambda path: savemat(path, {"log": structures(*FRAME.to_dict("records"))}),
     "records.npy": lambda path: np.save(path, FRAME.to_records(index=False)),
 }
 HEADERLESS = {
@@ -103,7 +165,8 @@ def test_every_form_gives_one_model_file(tmp_path, monkeypatch):
     monkeypatch.setattr("islands.cli.identification.write_report", str)
     for name, write in FORMS.items():
         write(tmp_path / name)
-        flags = ["--inputs=u", "--outputs=y", "--ny=1", "--nu=1", "--generations=5", "--columns=t,u,y"]
+        flags = ["--inputs=u", "--outputs=y", "--ny=1", "--nu=1", "--generations=5"]
+        flags += ["--columns=t,u,y"] * (name in HEADERLESS)
         assert islands("fit", tmp_path / name, *flags, "--out", tmp_path / f"run {name}") == 0
     assert len({path.read_bytes() for path in tmp_path.glob("run */model.json")}) == 1
     assert load_model(tmp_path / "run clean.csv").sample_time == 0.5
@@ -140,6 +203,13 @@ def test_one_of_several_sheets_or_structures_is_named_after_a_colon(tmp_path):
             read_record(tmp_path / f"{name}:Secnd", ["u", "y"])
 
 
+def test_other_columns_stand_for_the_names_after_a_colon(tmp_path):
+    workbook([["u", "y", "u (m/s)", "y2"], [1, 2, 3, 4]], Other=SHEET)(tmp_path / "d.xlsx")
+    assert read_record(f"{tmp_path}/d.xlsx:Data:u=u (m/s),y=y2", "uy").stack("uy").tolist() == [[3], [4]]
+    with pytest.raises(InputError, match="no named column 'w'"):
+        read_record(f"{tmp_path}/d.xlsx:Data:w=y2", "uy")
+
+
 @pytest.mark.parametrize(
     ("name", "write", "cause"),
     [
@@ -148,7 +218,7 @@ def test_one_of_several_sheets_or_structures_is_named_after_a_colon(tmp_path):
         ("d.npy", lambda path: np.save(path, np.array([{}], object)), "plain arrays"),
         ("d.npz", lambda path: np.savez(path, u=U, y=Y[:9]), "one length"),
         ("d.npz", lambda path: np.savez(path, u=U * 1j, y=Y), "no column 'u'"),
-        ("d.mat", lambda path: path.write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM"), "-v7"),
+        ("d.mat", lambda path: path.write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM"), "damaged MATLAB file"),
         ("d.parquet", FRAME.assign(u=STAMPS).to_parquet, "not numbers"),
         ("d.parquet", FRAME.assign(u="on").to_parquet, "data row 1, column 'u' holds 'on'"),
         ("d.parquet", FRAME[:0].to_parquet, "no rows"),
@@ -160,12 +230,25 @@ def test_a_mistake_is_named(tmp_path, name, write, cause):
         read_record(tmp_path / name, ["u", "y"])
 
 
-@pytest.mark.parametrize("name", ["plain.parquet", "plain.xlsx", "struct.mat", "vectors.npz", "records.npy"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "plain.parquet",
+        "plain.xlsx",
+        "d.csv.gz",
+        "d.csv.xz",
+        "d.zip",
+        "v73.mat",
+        "struct.mat",
+        "vectors.npz",
+        "records.npy",
+    ],
+)
 def test_a_cut_or_oversized_file_is_refused(tmp_path, monkeypatch, name):
     FORMS[name](path := tmp_path / name)
     with monkeypatch.context() as patch, pytest.raises(InputError, match="keep a part"):
-        patch.setattr("islands.io.extract.MAX_ROWS", ROWS - 1)
+        patch.setattr("islands.core.records.MAX_ROWS", ROWS - 1)
         read_record(path, ["u", "y"])
-    path.write_bytes(path.read_bytes()[:400])
+    path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(InputError, match=name):
         read_record(path, ["u", "y"])

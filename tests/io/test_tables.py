@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from islands.core.errors import InputError
-from islands.io import text_file, text_table
+from islands.io import text_table
 from islands.io.tables import read_record
 
 NAN = np.nan
@@ -49,6 +49,17 @@ UNTIDY = {
     "comma in another name": "Flow, l/s;u;y\n7;1,5;-2\n7;3;4,25\n",
     "wrapped name": '"Flow\n(l/s)",u,y\n7,1.5,-2\n7,3,4.25\n',
     "typeset minus": "u,y\n1.5,\N{MINUS SIGN}2\n3,4.25\n",
+    "units with figures": "t,u,y\nClock,Valve,Level\ns,0-10 V,1\n0,1.5,-2\n1,3,4.25\n",
+    "units with a start": "u,y,Start,Step,\nVolt,Volt,-1e-3,5e-5\n1.5,-2,\n3,4.25,\n",
+    "spare names": "# u,y,Kp,Ki\n1.5,-2\n3,4.25\n",
+    "a remark on one row": "u\ty\tComment\n1.5\t-2\tstart\n3\t4.25\n",
+    "summaries": "n,u,y\n1,1.5,-2\n2,3,4.25\n\nTotal,4.5,2.25\nLargest,3,4.25,in row 2\n",
+    "a summary below labels": "n,u,y\na,1.5,-2\nb,3,4.25\nMean,2.25,1\n",
+    "decimal points between semicolons": "u;y\n1.5;-2\n3;4.250\n",
+    "an accountant's minus": "u,y\n1.5,(2)\n3,4.25\n",
+    "a minus behind": "u,y\n1.5,2-\n3,4.25\n",
+    "wide digits": "u,y\n\uff11.\uff15,-2\n3,4.25\n",
+    "zeros after a power cut": "u,y,n\n1.5,-2,\0\n3,4.25,\n\0\0\0\0",
     "unnamed index": ",u,y\n0,1.5,-2\n1,3,4.25\n",
 }
 
@@ -90,6 +101,13 @@ def test_gap_cells(read, gap):
     assert_array_equal(read(f"u,y\n1,{gap}\n{gap},4\n"), [[1, NAN], [NAN, 4]])
 
 
+@pytest.mark.parametrize("cell", ["1,313.25", "1.313,25", "1 313,25", "1\u00a0313,25", "1'313.25"])
+def test_thousands_are_read_where_the_cell_shows_which_mark_is_which(read, cell):
+    assert read(f'u,y\n"{cell}",1\n998,2\n')[:, 0].tolist() == [1313.25, 998]
+    if "," in cell[:2]:
+        assert "use one decimal mark" in refusal(read, f'u,y\n"{cell}",1\n"1,400",2\n')
+
+
 def test_outputs_may_run_out(read):
     assert_array_equal(read("u,y\n1,2\n3\n4,\n5\n"), [[1, 2], [3, NAN], [4, NAN], [5, NAN]])
 
@@ -110,9 +128,15 @@ def test_skipped_lines_are_reported(read, caplog):
     read("u,y\n\n1,2\n3,4\n\n")
     assert caplog.messages == []
     assert read("u,y\nV,V\n1,2\n\n3,4\n \n5,6\n").tolist() == [[1, 2], [3, 4], [5, 6]]
-    units, blanks = caplog.messages
-    assert "line 2 holds no numbers" in units
-    assert "2 blank line(s) between rows, the first at line 4" in blanks
+    (message,) = caplog.messages
+    assert "1 line(s) before the first sample; skipped 2 blank line(s) between rows" in message
+
+
+def test_a_few_status_words_are_gaps_and_told(read, caplog):
+    rows = read("u,y\n1,2\n3,Bad Input\n5,6\nI/O Timeout,8\n9,10\n11,---\n" + "1,2\n" * 5)
+    assert_array_equal(rows[:6], [[1, 2], [3, NAN], [5, 6], [NAN, 8], [9, 10], [11, NAN]])
+    assert "2 word(s) in 'y' are gaps, the first in line 3" in caplog.text
+    assert "line 3, column 'y' holds '4 V'" in refusal(read, "u,y\n1,2\n3,4 V\n" + "1,2\n" * 9)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +145,7 @@ def test_skipped_lines_are_reported(read, caplog):
         ("", "is empty"),
         (" \n\n", "is empty"),
         (b"PK\x03\x04\x14\x00\x00\x00\x08\x00\xfe", "is not a workbook"),
-        (b"\x89PNG\x00\x00\xfe", "is not a text file; islands reads text tables"),
+        (b"\x89PNG\x00\x00\xfe", "is a picture; islands reads text tables"),
         ("1,2\n3,4\n", "it has no header"),
         ("u,y\n", "no rows"),
         ("Report\na,b\n1,2\n", "has no column 'u'; it has 'a', 'b'"),
@@ -129,23 +153,25 @@ def test_skipped_lines_are_reported(read, caplog):
         ("u,y,u\n1,2,3\n", "'u' more than once, in columns 1 and 3"),
         ("Run\nu,y\n\n1,2\n3,open\n", "line 5, column 'y' holds 'open'"),
         ('n,u,y\n"a\nb",1,2\nc,x,4\n', "line 4, column 'u' holds 'x'"),
-        ("u,y\n1 V,2 V\n3,4\n", "line 2, column 'u' holds '1 V'"),
-        ("u,y\nV,V\nlow,low\n3,4\n", "line 3, column 'u' holds 'low'"),
+        (b"\x07\x00\x00\xfe", "is not a text file"),
+        ('{\n "run": [\n  [1, 2]\n ]\n}', "is JSON; islands reads"),
+        ("<?xml version='1.0'?>\n<u>1</u>", "is XML or a web page"),
+        (b"TDSm\x0e\x00\x00\x00", "is a TDMS file"),
         ("u,y\n1,2\nu,y\n3,4\n", "line 3, column 'u' holds 'u'"),
-        ("y,u\nu,y\n3,4\n", "line 2, column 'u' holds 'y'"),
-        ("u,y\ninf,-Inf\n1,2\n", "line 2, column 'u' holds 'inf', which is infinite"),
-        ("t,u,y\n0,1,2\n1,3,4\nTotal,4,6\n", "line 4 starts with 'Total' and is no sample"),
-        ("t,u,y\n0,1,2\nEnd of export\n", "line 3 starts with 'End of export'"),
-        ("u,y\n1,1e999\n", "holds '1e999', which is infinite"),
-        ("u,y\n1,2\n1,5,2,5\n", "line 3 has 4 cell(s) but the header has 2"),
-        ("u,y\n1,2\n3\n5,6\n", "line 3 has 1 cell(s)"),
-        ("t,u,y\n1,2\n3,4\n", "line 2 has 2 cell(s)"),
-        ("y u\n1 2\n  4 \n", "line 3 has 1 cell(s)"),
+        ("u,y\n1,on\n2,off\n", "line 2, column 'y' holds 'on'"),
+        ("u,y\n1,1e999\n", "holds '1e999', which is not a plain number"),
+        ("u,y\n1,2\n1,5,2,5\n", "line 3 has more cells than the header"),
+        pytest.param("u,y\n" + "1,2\n" * 500 + "1,5,2,5,7\n1,2\n", "line 502 has more cells", id="late long row"),
+        ("u,y\n1,2\n3\n5,6\n", "line 3 has fewer cells"),
+        ("t,u,y\n1,2\n3,4\n", "has no column 'y'"),
+        ("y u\n1 2\n  4 \n", "line 3 has fewer cells"),
+        ("Time (s) u y z\n1 2 3 4\n2 3 4 5\n", "line 2 has fewer cells"),
+        ("u;y\n1;998\n2;1.002\n", "line 3, column 'y' holds '1.002', where the point may mark decimals or thousands"),
         ('u,y,n\n1,2,ok\n3,4,"\n5,6,"\n7,8,ok\n', "line 3 has a cell that runs on"),
-        pytest.param('u,y\n1,"2\n' + "3,4\n" * 40_000, "line 2 has a cell that runs on", id="open quote"),
-        pytest.param("x" * 200_000, "a line too long", id="one long line"),
+        pytest.param('u,y\n1,"2\n' + "3,4\n" * 40_000, "has a cell that runs on", id="open quote"),
+        pytest.param("x" * 200_000, "runs on and on", id="one long line"),
         ("u\ty\n1,234\t987\n", "'1,234', where the comma may mark decimals or thousands"),
-        ("u;y\n1.234;2\n3;4,5\n", "holds '4,5' but line 2, column 'u' holds '1.234'"),
+        ("u;y\n1.234;2\n3;4,5\n", "holds '4,5' but"),
     ],
 )
 def test_mistakes_get_one_line(read, content, message):
@@ -162,18 +188,18 @@ def test_paths_that_are_no_file(tmp_path):
 
 
 def test_size_limits(read, monkeypatch):
-    monkeypatch.setattr(text_file, "MAX_LINES", 3)
+    monkeypatch.setattr("islands.core.records.MAX_ROWS", 2)
     assert len(read("u,y\n1,2\n3,4\n")) == 2
-    assert "more than 3 lines" in refusal(read, "u,y\n1,2\n3,4\n5,6\n")
-    monkeypatch.setattr(text_file, "MAX_BYTES", 5)
+    assert "the limits are 2 rows" in refusal(read, "u,y\n1,2\n3,4\n5,6\n")
+    monkeypatch.setattr(text_table, "MAX_BYTES", 3)
     assert "is larger than" in refusal(read, "u,y\n1,2\n")
 
 
-def test_pieces_share_line_numbers_and_decimal_marks(read, monkeypatch):
-    monkeypatch.setattr(text_table, "_PIECE_ROWS", 2)
-    start = "u\ty\n1,234\t1\n2\t2\n3\t3\n"
-    assert read(start + "0,5\t4\n")[:, 0].tolist() == [1.234, 2, 3, 0.5]
-    assert "line 5, column 'u' holds '0.5'" in refusal(read, start + "0.5\t4\n")
+def test_blocks_share_line_numbers_decimal_marks_and_quoted_cells(read, monkeypatch):
+    monkeypatch.setattr(text_table, "_BLOCK", 16)
+    start = "u\ty\tn\n1,234\t1\t\n" + '2\t2\t"a\nb\nc"\n3\t3\tx\n' * 9
+    assert read(start + "0,5\t4\t\nSum\t9\t\n" + "\t\t\n" * 30)[:, 0].tolist() == [1.234, *[2, 3] * 9, 0.5]
+    assert "line 39, column 'u' holds '0.5'" in refusal(read, start + "0.5\t4\t\n")
 
 
 @pytest.mark.parametrize("seed", range(30))

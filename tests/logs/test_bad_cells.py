@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from islands import PLANTS, InputError, Record
+from islands import PLANTS, Record
 from islands.fitting.survey.screening import Screening
 from tests.logs.plants import fit, held, lag, names
 
@@ -137,13 +137,12 @@ def test_a_whole_record_at_a_far_input_is_kept_if_its_output_agrees(level, is_de
     assert [(each.record, each.signal, each.stretches) for each in cells] == [(1, "u", [(0, 100)])] * is_dead
 
 
-def test_regular_gaps_in_the_output_lower_the_lags_or_get_a_clear_error():
+def test_regular_gaps_in_the_output_leave_the_plant_s_terms():
     signals = log()
     signals["y"][::6] = np.nan
     assert names(fit(**signals, origin="zero").model) == {"y[k-1]", "u[k-2]"}
     signals["y"][::2] = np.nan
-    with pytest.raises(InputError, match="gaps in the outputs leave 0"):
-        fit(**signals)
+    assert names(fit(**signals, origin="zero").model) == {"y[k-1]", "u[k-2]"}
 
 
 def test_an_output_that_follows_its_input_s_pulses_at_once_has_no_spikes():

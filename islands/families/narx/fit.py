@@ -82,9 +82,10 @@ def _search(training: Training, space: SearchSpace, searches: Searches) -> _Sear
     if not settings.refine:
         return _Searched(space, None, searches.run(outputs, NarxSearch(space)), None)
     hidden = HiddenSpace.if_possible(training, [space.survey], settings)
+    criteria = LIKELIHOODS[:1] if training.is_slow else LIKELIHOODS  # no sample is known one step before another
     if space.survey.loops:
-        return _Searched(space, hidden, None, searches.run(outputs, NarxSearch(space, LIKELIHOODS, hidden)))
-    likelihood = NarxSearch(space, LIKELIHOODS)
+        return _Searched(space, hidden, None, searches.run(outputs, NarxSearch(space, criteria, hidden)))
+    likelihood = NarxSearch(space, criteria)
     generations = max(settings.generation_limit // _ASIDE_SHARE, _LEAST_GENERATIONS)
     aside = {"islands": len(likelihood.kinds), "generations": generations, "edges": None, "target_error": None}
     plain = searches.run(outputs, NarxSearch(space, hidden=hidden))

@@ -31,7 +31,7 @@ class Frame:
 
     def lay_out(self, training: Training, terms: Ints | None = None) -> tuple[Regression, SeriesTable]:
         """The scaled series on these rows, and their table. Given `terms`, only those that they read."""
-        alphabet = self.alphabet
+        alphabet, training = self.alphabet, training.for_regression
         factors = slice(None) if terms is None else [0, *alphabet.factors_in(terms)]
         needed = np.unique(alphabet.factor_series[factors])
         table = self.table[needed]

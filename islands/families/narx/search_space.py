@@ -47,7 +47,7 @@ class SearchSpace:
         self.sample = training.sample(settings.search_rows, output)
         self.is_step_test = is_step_test(self.sample)
         self.alphabet = Alphabet(training, output, lags, settings)
-        self.sample.require_complete(self.alphabet.output_depth)
+        self.sample.for_regression.require_complete(self.alphabet.output_depth)
         origins = choose_origins(training, settings)
         required, self._forbidden = (
             read_terms(text, self.alphabet, origins[0], training.outputs)

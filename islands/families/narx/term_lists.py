@@ -57,4 +57,4 @@ def _read_factors(term: str, numbers: dict[str, int], degree: int) -> list[int]:
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.split())
+    return "".join(text.replace('"', "").split())

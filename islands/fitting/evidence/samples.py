@@ -23,7 +23,7 @@ class Samples:
 
     @classmethod
     def of(cls, training: Training, output: str, regressors: Sequence[Sample]) -> Self:
-        training = training.with_history(max(regressor.lag for regressor in regressors))
+        training = training.for_regression.with_history(max(regressor.lag for regressor in regressors))
         training.require_complete(training.lag)
         if training.rows > MAX_SAMPLES:
             raise InputError(

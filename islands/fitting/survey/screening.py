@@ -72,13 +72,14 @@ class Screening:
         if len(signal) < _LEAST_ROWS:
             return []
         sizes = spike_sizes(residual, float(np.nanmax(signal) - np.nanmin(signal)), resolution_of(signal))
-        roughness = squares(np.nan_to_num(np.diff(residual))) / 2
+        known = ~np.isnan(residual)
+        roughness = squares(np.diff(residual[known])) / 2
         if not squares(sizes) > _HARMFUL * roughness:
             return []
         # Where the model's own error comes in bursts and dwarfs them, another fit without them would end the same.
-        rest = np.diff(residual - sizes)[::2]
+        rest = np.diff((residual - sizes)[known])[::2]
         is_dwarfed = squares(sizes) < _DWARFED * squares(np.nan_to_num(residual))
-        if is_dwarfed and not is_steady(rest[~np.isnan(rest)]):
+        if is_dwarfed and not is_steady(rest):
             return []
         return list(self._located(output, "a spike", sizes != 0))
 

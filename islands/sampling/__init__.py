@@ -1,0 +1,1 @@
+"""From signals as they were logged to a record at even steps."""
