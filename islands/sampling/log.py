@@ -200,7 +200,7 @@ class Log:
         return {name: np.where(np.isinf(s), np.nan, s) if np.isinf(s).any() else s for name, s in filled.items()}
 
     def _note(self, record: Record) -> str:
-        incomplete = record.rows - sum(stop - start for start, stop in record.spans(list(record.signals)))
+        incomplete = np.logical_or.reduce([np.isnan(signal) for signal in record.signals.values()]).sum()
         gaps = [f"{incomplete:,} row(s) with empty cells"] if incomplete else []
         if len(record.breaks):
             gaps.append(f"{len(record.breaks):,} jump(s) in time, the first before data row {record.breaks[0] + 1}")
