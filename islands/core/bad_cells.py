@@ -49,6 +49,7 @@ def cleaned(records: Sequence[Record], inputs: Sequence[str], cells: Sequence[Ba
         is_empty = np.logical_and.reduce([np.isnan(signal) for signal in record.signals.values()])
         signals |= {name: _bridged(signals[name], is_empty) for name in inputs if name in signals}
         result.append(Record(signals, record.source, record.sample_time, record.breaks))
+        result[-1].blur = record.blur
     return result
 
 

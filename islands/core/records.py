@@ -33,6 +33,8 @@ class Record:
         """What was read and what was left out, if it comes from a table."""
         self.time: dict[str, Any] = {}
         """The table's time column under its name, to write beside results."""
+        self.blur: dict[str, float] = {}
+        """For each output that was put on a grid, about the RMS error which that has added."""
         self.signals = {name: self._checked(name, values) for name, values in signals.items()}
         lengths = {len(values) for values in self.signals.values()}
         if len(lengths) != 1:

@@ -1,7 +1,7 @@
 """The training records as one array of gapless spans."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -40,6 +40,8 @@ class Training:
     """The largest lag that the simulator reads, where that is known."""
     prior_notes: tuple[str, ...] = ()
     """Sentences on what was done to the simulated rows."""
+    blur: dict[str, float] = field(default_factory=dict)
+    """As a record has it."""
 
     @classmethod
     def from_records(
@@ -64,7 +66,10 @@ class Training:
         missing = np.asarray(np.isnan(signals).any(axis=0))
         for signal in signals if missing.any() else ():
             fill_holes(signal, np.isnan(signal))
-        return cls(tuple(inputs), tuple(outputs), signals, spans, from_prior, missing, sample_time=sample_time)
+        blur = {name: max(record.blur.get(name, 0.0) for record in records) for name in outputs}
+        return cls(
+            tuple(inputs), tuple(outputs), signals, spans, from_prior, missing, sample_time=sample_time, blur=blur
+        )
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ class RecordEntry(BaseModel):
     sample_time: float | None
     sha256: str
     note: str = ""
+    blur: dict[str, float] = {}
 
 
 class SearchEntry(BaseModel):
@@ -78,6 +79,7 @@ def describe(job: Job) -> Description:
             sample_time=record.sample_time,
             sha256=digest(record, job.names),
             note=record.note,
+            blur=record.blur,
         )
         for role, record in job.roles
     ]
@@ -120,6 +122,7 @@ def read_job(folder: Path) -> Job:
         part, start = table.slice(start, entry.rows), start + entry.rows
         signals, breaks = {name: part[name].to_numpy() for name in names}, np.flatnonzero(part[_BREAKS].to_numpy())
         groups[entry.role].append(Record(signals, entry.source, entry.sample_time, breaks))
+        groups[entry.role][-1].blur = entry.blur
         if digest(groups[entry.role][-1], names) != entry.sha256:
             raise InputError(f"{path} no longer holds the data of {entry.source}; restore it, or start a new run")
     files = {entry.source: Path(entry.path) for entry in description.records if entry.path}

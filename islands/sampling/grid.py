@@ -1,16 +1,18 @@
 """Puts signals that were logged at any times on an even grid."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from islands.core.arrays import Flags, Floats, Ints
-from islands.core.records import require_size
+from islands.core.arrays import Flags, Floats
+from islands.core.records import Record, require_size
 from islands.sampling.timing import DROPPED, Spacing, roundest, usual_step
 
 _LONG = 3.0  # times the longer of the usual steps, beyond which a hole is a gap
 _SPARSE = 1 / 3  # of an input's values, which an empty cell follows if it is logged on change
+_USUAL = 0.95
 _MANY, _STILL = 5, 1.5  # long steps; and the change in one, over the usual change in a short step
 
 
@@ -56,8 +58,8 @@ def rate_of(times: Floats, spacing: Spacing | None, signals: Mapping[str, Floats
 
 def on_grid(
     signals: Mapping[str, Floats], inputs: Collection[str], times: Floats, rate: Rate, step: float, source: str
-) -> tuple[dict[str, Floats], Floats, Ints]:
-    """The signals, the grid's times, and its rows that follow a long hole.
+) -> tuple[Record, Floats]:
+    """The record, and its times.
 
     An input holds until its next value, and is averaged over the step that follows each grid point. An output is
     interpolated, and averaged about each grid point if that passes over some of its samples.
@@ -68,13 +70,15 @@ def on_grid(
     firsts, lasts = np.ceil(own[np.append(0, ends + 1)]), np.floor(own[np.append(ends, -1)])
     require_size(int((counts := lasts - firsts + 1).sum()), len(signals), f"{source} at steps of {step:g}")
     grid = np.repeat(firsts - np.cumsum(counts) + counts, counts.astype(int)) + np.arange(counts.sum())
-    found = {
-        name: _input_on(grid, positions, s)
-        if name in inputs
-        else _output_on(grid, positions, s, rate.may_be_hole is True)
-        for name, s in signals.items()
-    }
-    return found, rate.times[0] + np.round(grid * step, 12), 1 + np.flatnonzero(np.diff(grid) > 1)
+    found, blur = {}, {}
+    for name, signal in signals.items():
+        if name in inputs:
+            found[name] = _input_on(grid, positions, signal)
+        else:
+            found[name], blur[name] = _output_on(grid, positions, signal, rate.may_be_hole is True)
+    record = Record(found, source, step, 1 + np.flatnonzero(np.diff(grid) > 1))
+    record.blur = blur
+    return record, rate.times[0] + np.round(grid * step, 12)
 
 
 def _long_holes(times: Floats, step: float) -> Flags:
@@ -85,16 +89,23 @@ def _input_on(grid: Floats, positions: Floats, signal: Floats) -> Floats:
     return _means(grid, positions, lambda at: np.append(np.nan, signal)[np.searchsorted(positions, at)])
 
 
-def _output_on(grid: Floats, positions: Floats, signal: Floats, has_holes: bool) -> Floats:
+def _output_on(grid: Floats, positions: Floats, signal: Floats, has_holes: bool) -> tuple[Floats, float]:
+    """With the RMS by which a straight line or a mean misses a curve of its usual bend."""
     positions, signal = positions[known := ~np.isnan(signal)], signal[known]
     if len(signal) < 2:
-        return np.where(np.isin(grid, positions), signal.sum(), np.nan)
+        return np.where(np.isin(grid, positions), signal.sum(), np.nan), 0.0
+    after = np.searchsorted(positions, grid)
     if usual_step(positions) * DROPPED < 1:
         values = _means(grid - 0.5, positions, lambda at: np.interp(at, positions, signal))
+        shares = np.full(len(grid), 1 / 24)
     else:
-        values = np.interp(grid, positions, signal)
-    is_open = np.concatenate([[True], _long_holes(positions, 1) & has_holes, [True]])[np.searchsorted(positions, grid)]
-    return np.where(is_open & ~np.isin(grid, positions), np.nan, values)
+        ends = positions[np.clip([after - 1, after], 0, len(positions) - 1)]
+        values, shares = np.interp(grid, positions, signal), np.prod(np.minimum(np.abs(ends - grid), 1), axis=0) / 2
+    is_open = np.concatenate([[True], _long_holes(positions, 1) & has_holes, [True]])[after]
+    values[is_open & ~np.isin(grid, positions)] = np.nan
+    # A spike or a sentinel is no bend.
+    misses = np.sort(np.abs(np.nan_to_num(np.diff(values, 2) * shares[1:-1])))[: int(_USUAL * len(values))]
+    return values, float(np.hypot.reduce(misses, initial=0.0)) / math.sqrt(len(values))
 
 
 def _means(starts: Floats, corners: Floats, value_at: Callable[[Floats], Floats]) -> Floats:

@@ -112,8 +112,7 @@ class Log:
             record = Record(signals, self.source, wanted or rate.step, 1 + np.flatnonzero(spacing.holes))
             record.time = clock.column(rows, times)
         else:
-            signals, times, breaks = grid.on_grid(signals, held, times, rate, wanted or rate.step, self.source)
-            record = Record(signals, self.source, wanted or rate.step, breaks)
+            record, times = grid.on_grid(signals, held, times, rate, wanted or rate.step, self.source)
             record.time = clock.column(None, times)
             before = f"steps of {rate.step:g}" if rate.is_even else "uneven times"
             self.changes.append(f"{len(rows):,} rows at {before} were put on an even grid of {record.sample_time:g}")

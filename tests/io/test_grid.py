@@ -59,6 +59,18 @@ def test_a_jitter_of_three_tenths_leaves_gain_and_time_constant(read, kind, seed
     assert "even grid of " in record.note and not len(record.breaks)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_term_is_chosen_for_following_the_error_of_a_grid_or_the_rows_between_a_slow_output_s(read, seed):
+    uneven, slow = (
+        logged(np.cumsum(np.random.default_rng(seed).uniform(0.7, 1.3, 120)), seed),
+        logged(np.arange(120), seed),
+    )
+    slow["y"] = np.where(np.arange(120) % 4, np.nan, slow["y"] + np.random.default_rng(seed).normal(0, 0.003, 120))
+    for columns in (uneven, slow):
+        (equation,) = fit_narx([read(columns)], ["u"], ["y"], FitSettings(generations=30, workers=1)).model.equations
+        assert [term.name for term in equation.terms] == ["y[k-1]", "u[k-1]"]
+
+
 def test_late_stamps_and_further_rows_give_the_clean_record(read):
     clean = logged(np.arange(100.0))
     late = clean | {"time": clean["time"] + 0.8 * np.isin(np.arange(100), [7, 50])}

@@ -26,6 +26,7 @@ from islands.fitting.choice.rules import (
     Criterion,
     Finalist,
     best_of,
+    blurred,
     charged,
     contest,
     front_of,
@@ -138,6 +139,8 @@ def _finalists(training: Training, searched: _Searched) -> tuple[list[Finalist],
             (plain if finalist.criterion == "free run" else likely).append(finalist)
     if any(finalist.hidden for finalist in plain):
         plain = _charged_for_starts(plain, training, shortlist.white_price)
+    blur = training.blur.get(searched.space.alphabet.output, 0.0)
+    plain, likely = ([blurred(each, blur) for each in group] for group in (plain, likely))
     if not (group := contest(plain, likely, shortlist.white_price)):
         output = searched.space.alphabet.output
         raise IslandsError(f"no model of {output!r} stays bounded in a free run; require fewer terms")

@@ -178,6 +178,11 @@ def charged(finalist: Finalist, error: float) -> Finalist:
     )
 
 
+def blurred(finalist: Finalist, blur: float) -> Finalist:
+    """Putting an output on a grid adds an error of this size, and terms that only follow it must gain nothing."""
+    return replace(finalist, held_out_error=math.hypot(finalist.held_out_error, blur)) if blur else finalist
+
+
 def front_of(finalists: Sequence[Finalist], chosen: Finalist) -> list[Finalist]:
     """By rising complexity: the chosen one, and each that is more accurate than all simpler ones."""
     front, least = [], math.inf

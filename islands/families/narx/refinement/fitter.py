@@ -35,6 +35,7 @@ from islands.fitting.work import CALL_WORK, correlation_work, least_squares_work
 
 ITERATIONS = 12
 _EXACT_POLE = 1e-12
+_DRAWN_TRUST = 1e-4  # of a start value on the line between two samples of a slow output, beside a measured one
 
 
 class Fitter:
@@ -72,10 +73,11 @@ class Fitter:
         self._own_terms = np.flatnonzero(frame.alphabet.factor_series == 0)[1:]
         self.surcharges = np.array(frame.alphabet.surcharges)
         """What each factor adds to a term's complexity."""
-        if criterion != "free run":
-            self.surcharges[self._own_terms] += rules.ORDER_COST * (
-                frame.alphabet.factor_lag[self._own_terms] - 2
-            ).clip(0)
+        # Between a slow output's samples, even a second mode could go unseen.
+        if criterion != "free run" or training.is_slow:
+            further = frame.alphabet.factor_lag[self._own_terms] - (1 if training.is_slow else 2)
+            self.surcharges[self._own_terms] += rules.ORDER_COST * further.clip(0)
+        self._start_trust = _DRAWN_TRUST if training.is_slow else 1.0
         self._holds_out_blocks = criterion == "free run" or not space.is_step_test
         self.least_error = rules.ROUNDING_ERROR * float(np.abs(training.signal(output)).max())
         self.counted = self.runs.observed[: self._main_rows] > 0
@@ -91,7 +93,7 @@ class Fitter:
     def fit_with_starts(self, fitted: Fitted, iterations: int) -> Fitted | None:
         """From there, with the start values of the first spans as further parameters."""
         unknowns = self._starts_of(fitted)
-        unknowns.start_weights[:] = start_weight(self.whitened_residual(fitted)) / self._size**2
+        unknowns.start_weights[:] = self._start_trust * start_weight(self.whitened_residual(fitted)) / self._size**2
         start = np.append(
             fitted.coefficients, unknowns.start_guesses if fitted.start_values is None else fitted.start_values
         )
