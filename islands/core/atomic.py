@@ -40,7 +40,7 @@ def atomic_file(path: Path, follow_link: bool = False) -> Iterator[BinaryIO]:
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         cure = "free some space" if full else "choose an existing folder that you can write to"
-        raise WriteError(f"cannot write {path}: {error.strerror or error}; {cure}") from None
+        raise WriteError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}; {cure}") from None
 
 
 def write_text(path: Path, text: str, follow_link: bool = False) -> None:

@@ -313,9 +313,9 @@ class Model(Dynamics[Equation]):
 
 
 def _is_slow(record: Record, outputs: Sequence[str]) -> bool:
-    """Whether the outputs have gaps, and never three samples in a row."""
+    """Whether the outputs come again and again, but never for three samples in a row."""
     spans = record.spans(outputs)
-    return bool(spans) and spans != [(0, spans[0][1])] and max(stop - start for start, stop in spans) < 3
+    return len(spans) > 2 and max(stop - start for start, stop in spans) < 3
 
 
 def _require_filled(name: str, values: Floats, first_row: int, record: Record, needed: str) -> None:

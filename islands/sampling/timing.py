@@ -54,7 +54,8 @@ def summer_time_shifts(times: Floats, steps: Floats, reading: Reading) -> Floats
     if not (is_local and 0 < usual <= _HOUR and np.ptp(steps) > _HOUR / 2):
         return shifts
     for at in np.flatnonzero(np.abs(np.abs(steps - usual) - _HOUR) < usual / 2).tolist():
-        day: Any = None if reading.origin is None else (reading.origin + int((times[at] + usual) // DAY)).item()
+        days = np.timedelta64(int((times[at] + usual) // DAY), "D")
+        day: Any = None if reading.origin is None else (reading.origin + days).item()
         is_due = day and day.weekday() == 6 and day.month in (3, 4, 9, 10, 11) and -times[at] % _HOUR < 1.5 * usual
         if (times[at] + usual) % DAY < 4.5 * _HOUR and (steps[at] < 0 or is_due):
             shifts[at] = math.copysign(_HOUR, usual - steps[at])

@@ -154,7 +154,7 @@ ROWS = "".join(f"{a},{b}\n" for a, b in np.random.default_rng(0).uniform(size=(4
     [
         (None, [], "d.csv"),
         ("u,z\n" + ROWS, [], "'y'"),
-        ("u,y\n" + ROWS + "1,oops\n" + ROWS, [], "oops"),
+        ("u,y\n" + ROWS + "1,2 V\n" + ROWS, [], "2 V"),
         ("u,y\n" + ROWS, ["--ny", 35], "too few rows"),
         ("u,y\n1,2\n3,4\n", [], "too few rows"),
         ("u,y\n" + "".join(f"{n},7\n" for n in range(40)), [], "'y' is constant"),

@@ -102,7 +102,9 @@ def test_another_run_is_refused(tmp_path, search, values, cause):
         optimise(search, RunSettings(**{"generations": 20} | values), tmp_path)
 
 
-@pytest.mark.parametrize(("change", "cause"), [({"version": 99}, "upgrade"), ({"pickled": True}, "another search")])
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"version": 99}, "upgrade"), ({"pickled": True, "version": 1}, "another search")]
+)
 def test_a_built_in_search_reads_no_pickle_and_no_later_format(tmp_path, change, cause):
     optimise(SEARCHES["plain"], RunSettings(generations=10), tmp_path)
     for path in tmp_path.iterdir():
