@@ -74,11 +74,14 @@ class Model(Dynamics[Equation]):
 
         It is estimated from those rows, or from all that follow the last gap among them.
         """
+        return self._start(record, rows, self._output_depth(record))
+
+    def _start(self, record: Record, rows: int, depth: int) -> Floats:
+        """The last `depth` of the rows must have measured outputs."""
         lag = self.largest_lag
         if not lag:
             return np.empty((len(self.all_signals), 0))
         first = next((start for start, stop in record.spans(self.signal_names) if start < rows <= stop), rows)
-        depth = self._output_depth(record)
         oldest = max(min(first, rows - lag), 0)
         if depth < self._output_depth():  # the samples between a slow output's are drawn from those before
             oldest = next((start for start, stop in record.spans(self.inputs) if start <= oldest < stop), oldest)
@@ -143,8 +146,10 @@ class Model(Dynamics[Equation]):
         if not runs:
             raise InputError(f"{record.source} has no {least + 1} rows in a row without an empty cell to predict from")
         self._warn_of_inputs(record)
+        depth = self._output_depth(record)
         for start, first, stop in runs:
-            past = self.start(Record(dict(zip(self.signal_names, signals[:, start:first], strict=True))), first - start)
+            start_rows = Record(dict(zip(self.signal_names, signals[:, start:first], strict=True)))
+            past = self._start(start_rows, first - start, depth)
             signals[self.output_rows, first:stop] = self._run_on(
                 past, signals[:, first:stop], steps, record.source, first
             )
