@@ -24,6 +24,7 @@ from islands.jobs.searches import FitSearches, OnEpoch, unwatched
 from islands.runner.checkpoint import Checkpoint
 
 Role = Literal["training", "prior", "test"]
+_SLIGHT = 1e-3  # of the rows
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,14 @@ class Job:
             cells += screening.spikes_beside(
                 name, [r.signal(name) - run[name] for r, run in zip(records, runs, strict=True)]
             )
-        return fit.bad_cells if sorted(map(repr, cells)) == sorted(map(repr, fit.bad_cells)) else cells
+        before, after = _rows_of(fit.bad_cells), _rows_of(cells)
+        # Giving a long record back a few of its cells would cost a whole fit, and change nothing.
+        is_slight = after and after < before and len(before - after) < _SLIGHT * sum(each.rows for each in records)
+        return fit.bad_cells if after == before or is_slight else cells
+
+
+def _rows_of(cells: Sequence[BadCells]) -> set[tuple[int, str, int]]:
+    return {(each.record, each.signal, row) for each in cells for span in each.stretches for row in range(*span)}
 
 
 def _predicted(model: Model[Any], record: Record, steps: int | None) -> dict[str, Floats]:
