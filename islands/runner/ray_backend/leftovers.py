@@ -33,13 +33,20 @@ def swept_afterwards(folder: Path) -> Iterator[None]:
 
 
 def _sweep(folder: Path) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while (processes := _processes_of(folder)) and time.monotonic() < deadline:
+    deadline, processes = time.monotonic() + _PATIENCE_SECONDS, list[psutil.Process]()
+    # A killed process loses its arguments and its files some time before it has ended.
+    while (processes := [*_processes_of(folder), *filter(_is_alive, processes)]) and time.monotonic() < deadline:
         for process in processes:
             with suppress(psutil.Error):
                 process.kill()
         time.sleep(0.01)
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _processes_of(folder: Path) -> list[psutil.Process]:
