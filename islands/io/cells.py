@@ -79,7 +79,7 @@ def _numbers_in_piece(cells: pa.Array) -> Floats:
     return np.asarray(pc.if_else(matching(text, f"^({_NUMBER}|nan)$"), text, "inf").cast(pa.float64()))
 
 
-def _unformatted(cells: Column) -> Column:
+def unformatted(cells: Column) -> Column:
     """Without what a spreadsheet's number format adds, where that can mean only one thing."""
     cells = pc.if_else(matching(cells, "[\uff10-\uff19]"), pc.utf8_normalize(cells, "NFKC"), cells)  # wide digits
     cells = pc.replace_substring_regex(cells, r"^\s*(?:\((\d[^()]*)\)|(\d[^-]*)-)\s*$", r"-\1\2")
@@ -110,7 +110,7 @@ def signals_in(columns: Mapping[str, Column], separator: str, place: Place) -> d
         return None
 
     signals = {name: numbers_in(cells) for name, cells in columns.items()}
-    formatted = {name: _unformatted(columns[name]) for name, signal in signals.items() if np.isinf(signal).any()}
+    formatted = {name: unformatted(columns[name]) for name, signal in signals.items() if np.isinf(signal).any()}
     columns, signals = (
         {**columns, **formatted},
         signals | {name: numbers_in(cells) for name, cells in formatted.items()},

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from islands.core.arrays import Floats
-from islands.io.cells import GAPS, Column, as_text, matching, numbers_in, tidied
+from islands.io.cells import GAPS, Column, as_text, matching, numbers_in, tidied, unformatted
 from islands.sampling.timing import DAY, Reading
 
 CLOCK = r'^[\s"]*\d{1,6}:\d\d'
@@ -31,14 +31,19 @@ def readings_of(cells: Column) -> list[Reading]:
     """The likeliest first. A date like 01/02/2024 has several, and so has a number that may be a clock's digits."""
     if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
         return [_of_ticks(cells)]
-    first = numbers_in(cells[:200])
+    first = _numbers_of(cells[:200])
     if not pa.types.is_temporal(cells.type) and np.isfinite(first).sum() >= np.isinf(first).sum():
-        return _of_numbers(numbers_in(cells))
+        return _of_numbers(_numbers_of(cells))
     for kind in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         with suppress(pa.ArrowInvalid):  # Arrow reads ISO 8601 itself, at ten times the speed
             as_text(cells[:200]).cast(kind)
             return [_of_ticks(as_text(cells).cast(kind))]
     return _of_text(tidied(as_text(cells)))
+
+
+def _numbers_of(cells: Column) -> Floats:
+    numbers = numbers_in(cells)
+    return numbers_in(unformatted(as_text(cells))) if np.isinf(numbers).any() else numbers
 
 
 def _of_ticks(cells: Column) -> Reading:
