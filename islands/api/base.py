@@ -3,7 +3,7 @@
 import json
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -33,7 +33,7 @@ from islands.jobs.prior import prior_records
 from islands.jobs.resumable import identify
 from islands.report.folders import write_report
 from islands.report.summary import equation_parts
-from islands.sampling.log import Log
+from islands.sampling.log import Log, records_of
 
 _NOT_SETTINGS = ("inputs", "outputs", "time", "sample_time", "settings")
 
@@ -67,12 +67,11 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         first, target = columns_of(X, "X")[0], None if y is None else columns_of(y, "y")[0]
         inputs = _listed(self.inputs) if self.inputs is not None else first.signal_names("u", self.time)
         outputs = _listed(self.outputs) if self.outputs or not target else target.signal_names("y", self.time)
-        records = self._records(self._logs(X, y, inputs, outputs), inputs, None)
+        records = records_of(self._logs(X, y, inputs, outputs), inputs, self.sample_time)
         if prior is not None and not callable(prior):
             simulated = prior if isinstance(prior, tuple) else (prior, None)
-            prior = self._records(
-                self._logs(simulated[0], simulated[1], inputs, outputs), inputs, records[0].sample_time
-            )
+            logs = self._logs(simulated[0], simulated[1], inputs, outputs)
+            prior = records_of(logs, inputs, self.sample_time, records[0].sample_time)
         job = Job(records, inputs, outputs, settings, prior_records(prior, records, inputs, outputs, settings.seed))
         fit = job.fit() if out is None else identify(job, out)
         for warning in fit.warnings:
@@ -118,7 +117,8 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if sample_weight is not None:
             raise InputError("a free run's rows can't be weighted; leave out sample_weight")
         model = self._fitted()
-        records = self._records(self._logs(X, y, model.inputs, model.outputs), model.inputs, model.sample_time)
+        logs = self._logs(X, y, model.inputs, model.outputs)
+        records = records_of(logs, model.inputs, self.sample_time, model.sample_time)
         try:
             misses = np.hstack(model.misses(records))
         except DivergenceError:
@@ -186,15 +186,6 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.model_
 
-    def _records(self, logs: list[Log], inputs: Sequence[str], expected: float | None) -> list[Record]:
-        """Unless a sample time is `expected`, the first one's is."""
-        records = []
-        for log in logs:
-            records.append(log.record(inputs, self.sample_time, expected))
-            expected = expected or records[0].sample_time
-            log.tell()
-        return records
-
     def _logs(self, X: Any, y: Any, inputs: Any, outputs: Any, start_only: bool = False) -> list[Log]:
         given = columns_of(X, "X")
         if y is None:
@@ -222,8 +213,8 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _results(self, X: Any, logs: list[Log], run: Callable[[Record], dict[str, Floats]]) -> Any:
         """With a row for each of X's, in its order and at its times."""
-        arrays = []
-        for log, record in zip(logs, self._records(logs, self.model_.inputs, self.model_.sample_time), strict=True):
+        arrays, records = [], records_of(logs, self.model_.inputs, self.sample_time, self.model_.sample_time)
+        for log, record in zip(logs, records, strict=True):
             signals = list(run(record).values())
             if log.places is not None:
                 signals = [np.interp(log.places, np.arange(record.rows), signal) for signal in signals]

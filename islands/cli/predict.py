@@ -26,9 +26,6 @@ def predict(model: Path, data: Path, /, *, out: Path, steps: int = 1, reading: R
 
     check_destination(out, model, data)
     loaded = load_model(model)
-    reading = reading or Reading()
-    log = reading.log(data, loaded.needed_signals)
-    record = log.record(loaded.inputs, reading.sample_time, loaded.sample_time)
-    log.tell()
+    record = (reading or Reading()).record_for(loaded, data, loaded.needed_signals)
     with compile_notice():
         write_csv(out, record.time | loaded.predict(record, steps))

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
 
 if TYPE_CHECKING:
+    from islands.core.records import Record
+    from islands.families.model import Model
     from islands.sampling.log import Log
 
 
@@ -25,6 +27,11 @@ class Reading:
         from islands.io.tables import read_log
 
         return read_log(path, names, self.time, split_names(self.columns))
+
+    def record_for(self, model: "Model[Any]", path: Path, names: Sequence[str]) -> "Record":
+        from islands.sampling.log import records_of
+
+        return records_of([self.log(path, names)], model.inputs, self.sample_time, model.sample_time)[0]
 
     def first_log(self, path: Path, inputs: str, outputs: str) -> tuple["Log", list[str], list[str]]:
         """With the names in the two lists. Only the file can tell whether a comma lies within a name."""

@@ -40,10 +40,7 @@ def simulate(
 
     check_destination(out, model, data)
     loaded = load_model(model)
-    reading = reading or Reading()
-    log = reading.log(data, loaded.signal_names if init else loaded.needed_signals)
-    record = log.record(loaded.inputs, reading.sample_time, loaded.sample_time)
-    log.tell()
+    record = (reading or Reading()).record_for(loaded, data, loaded.signal_names if init else loaded.needed_signals)
     with compile_notice():
         columns = loaded.simulate(record, init)
         if band is not None:

@@ -109,13 +109,11 @@ def signals_in(columns: Mapping[str, Column], separator: str, place: Place) -> d
                         return holding(name, first + int(found.argmax()))
         return None
 
-    signals = {name: numbers_in(cells) for name, cells in columns.items()}
-    formatted = {name: unformatted(columns[name]) for name, signal in signals.items() if np.isinf(signal).any()}
-    columns, signals = (
-        {**columns, **formatted},
-        signals | {name: numbers_in(cells) for name, cells in formatted.items()},
-    )
+    columns, signals = dict(columns), {name: numbers_in(cells) for name, cells in columns.items()}
     for name, signal in signals.items():
+        if np.isinf(signal).any():
+            columns[name] = unformatted(columns[name])
+            signals[name] = signal = numbers_in(columns[name])
         if (words := np.isinf(signal)).any():
             is_few = words.sum() <= MOST_WORDS * np.sum(~np.isnan(signal))
             if len(wrong := np.flatnonzero(words)[matching(columns[name].filter(words), FIGURE if is_few else "")]):

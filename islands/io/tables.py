@@ -23,7 +23,7 @@ from islands.io.paths import split_part
 from islands.io.sheets import sheet_table
 from islands.io.table import Table, typed_table
 from islands.io.text_table import TextTable
-from islands.sampling.log import Log
+from islands.sampling.log import Log, records_of
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGE = (pa.ArrowException, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError)
@@ -45,9 +45,7 @@ def read_record(
     changes. `sample_time` states the step of a file without times, and resamples one that has them.
     """
     require_known(inputs or (), names, "named column")
-    record = (log := read_log(path, names, time, columns)).record(inputs, sample_time)
-    log.tell()
-    return record
+    return records_of([read_log(path, names, time, columns)], inputs, sample_time)[0]
 
 
 def read_log(path: str | PathLike[str], names: Sequence[str], time: str, columns: Sequence[str]) -> Log:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,16 +44,19 @@ def is_named_time(column: str) -> int:
 
 def time_columns(table: "Table", taken: list[int], request: Request) -> list[int]:
     """The position of the time column, after that of a date column which goes with it."""
-    free = [at for at in range(len(table.columns)) if at not in taken and request.time != "none"]
+    if request.time == "none":
+        return []
+    free = [at for at in range(len(table.columns)) if at not in taken]
     named = sorted(
         (at for at in free if is_named_time(table.columns[at])), key=lambda at: -is_named_time(table.columns[at])
     )
-    if request.time in ("auto", "none"):
+    if request.time == "auto":
         hinted = [at for at in free if _is_hinted(table.columns[at])]
         stamped = (at for at in free if at < _FIRST and matching(as_text(table.head(at)), f"{CLOCK}|{_DATE}").any())
         bare = [at for at in free if not at or re.fullmatch(f"{_CAPITAL_T}|{INDEX}", table.columns[at])]
         likely = dict.fromkeys([*named, *(at for at in table.dated if at in free), *hinted, *stamped, *bare])
-        found = [at for at in likely if not _flaw(table.columns[at], readings_of(table.head(at)))][:1] or named[:1]
+        flawless = (at for at in likely if not _flaw(table.columns[at], _ranked(readings_of(table.head(at)))[0]))
+        found = list(islice(flawless, 1)) or named[:1]
     else:
         found = [position(table.columns, request.time, [request.time, *request.names], table.source)]
     near = dict.fromkeys(found + named + [at for at in free if at < _FIRST or abs(at - found[0]) == 1] if found else ())
@@ -75,7 +79,7 @@ def clock_of(table: "Table", at: int, columns: list[Column], request: Request) -
         row = int(np.isinf(best.times).argmax())
         cell = shown(as_text(cells[row : row + 1])[0].as_py() or "")
         raise InputError(f"{table.place(row)}, {label} holds {cell}, which is no time; correct it, or give --time none")
-    if request.time == "auto" and (flaw := _flaw(name, [best])):
+    if request.time == "auto" and (flaw := _flaw(name, best)):
         table.left_out += [f"{name!r} as the time, since {flaw}"] if is_named_time(name) else []
         return None
     step, counts = usual_step(best.times), not best.unit and not is_named_time(name) and not _is_hinted(name)
@@ -91,9 +95,8 @@ def clock_of(table: "Table", at: int, columns: list[Column], request: Request) -
     return Clock("time" if is_index else name, label, cells, best, counts_rows)
 
 
-def _flaw(name: str, readings: list[Reading]) -> str:
+def _flaw(name: str, best: Reading) -> str:
     """A number that no name calls the time must run like a clock, and only a hint allows it to do so unevenly."""
-    best = _ranked(readings)[0]
     if not _is_readable(best.times):
         return "it holds no times"
     if not (usual := usual_step(best.times)):

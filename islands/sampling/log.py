@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -85,10 +85,6 @@ class Log:
             record.time = {"time": np.round(record.sample_time * np.arange(rows), 12)} if record.sample_time else {}
         record.note = self._note(record)
         return record
-
-    def tell(self) -> None:
-        if self.changes:
-            _log.warning("%s: %s", self.source, "; ".join(self.changes))
 
     def _timed(self, clock: Clock, inputs: Inputs, step: float | None, expected: float | None) -> Record:
         rows, times = logged = self._in_order(clock)
@@ -209,6 +205,17 @@ class Log:
         parts = [f"{record.rows:,} rows of {listed(list(record.signals), 8)}", timed, *self.changes]
         lists = ("gaps", gaps), ("left out", self.left_out)
         return "; ".join(parts + [f"{label}: {' and '.join(items)}" for label, items in lists if items])
+
+
+def records_of(logs: Iterable[Log], inputs: Inputs, step: float | None, expected: float | None = None) -> list[Record]:
+    """On one grid, with a warning of what was changed. Unless a sample time is `expected`, the first one's is."""
+    records: list[Record] = []
+    for log in logs:
+        records.append(log.record(inputs, step, expected))
+        expected = expected or records[0].sample_time
+        if log.changes:
+            _log.warning("%s: %s", log.source, "; ".join(log.changes))
+    return records
 
 
 def _can_resample(rate: grid.Rate, step: float) -> bool:

@@ -12,6 +12,7 @@ from islands.core.records import Record
 from islands.core.settings import Settings
 from islands.io.tables import read_log
 from islands.jobs.job import Job, digest
+from islands.sampling.log import records_of
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 _Rows = Annotated[int, Field(ge=4, le=1_000_000)]
@@ -86,12 +87,9 @@ class FileProblem:
         if len(set(names)) < len(names):
             raise InputError("a column is named twice; list each once, as an input or an output")
         paths = (path for each in patterns for n in range(repeats) for path in _paths([each], n))
-        self._records: dict[str, Record] = {}
-        for path in dict.fromkeys(paths):
-            first = next((each.sample_time for each in self._records.values()), None)
-            log = read_log(folder / path, names, table.time, table.columns)
-            self._records[path] = log.record(table.inputs, table.sample_time, first)
-            log.tell()
+        distinct = list(dict.fromkeys(paths))
+        logs = (read_log(folder / path, names, table.time, table.columns) for path in distinct)
+        self._records = dict(zip(distinct, records_of(logs, table.inputs, table.sample_time), strict=True))
         self._digests = {
             path: digest(record, names) + str(record.sample_time or "") for path, record in self._records.items()
         }

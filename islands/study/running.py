@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -48,9 +49,10 @@ def run_study(
         open_journal(folder) as journal,
     ):
         keys, settled, versions = journal.keys_for(study), journal.settled(), json.dumps(library_versions())
-        _check_stored_results(study, path, {run for run in study.runs() if keys.of(study, run) in settled})
+        key_of = cache(partial(keys.of, study))
+        _check_stored_results(study, path, {run for run in study.runs() if key_of(run) in settled})
         wanted = study.runs() if only is None else only
-        missing = {key: run for run in wanted if (key := keys.of(study, run)) not in settled}
+        missing = {key: run for run in wanted if (key := key_of(run)) not in settled}
         if journal.versions() - {versions}:
             _log.warning("some runs in %s had other library versions, and may not repeat with these", path)
         if missing:
