@@ -4,7 +4,7 @@ import json
 import math
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,24 +13,25 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from islands.analysis.band import free_run_band
 from islands.analysis.equilibria import resting_point
 from islands.api.columns import columns_of, is_several, joined
+from islands.bands.levels import floor_at
+from islands.bands.runs import Band, FreeRun
 from islands.core.arrays import Floats
 from islands.core.atomic import write_text
 from islands.core.errors import DivergenceError, InputError
 from islands.core.records import Record
 from islands.export.latex import as_latex
 from islands.families.model import Model
-from islands.families.model_file import load_model, model_to_json
+from islands.families.model_file import model_to_json
 from islands.families.settings import FitSettings
-from islands.io.names import DATA_FILE, FRONT_FILE
+from islands.io.names import FRONT_FILE
 from islands.io.run_folder import read_parquet
 from islands.jobs.front_table import front_members, model_of_members
 from islands.jobs.job import Job
-from islands.jobs.job_file import read_fitted_job
 from islands.jobs.prior import prior_records
 from islands.jobs.resumable import identify
+from islands.jobs.stored_models import load_with_band
 from islands.report.folders import write_report
 from islands.report.summary import equation_parts
 from islands.sampling.log import Log, records_of
@@ -78,28 +79,27 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(warning, stacklevel=2)
         if out is not None:
             write_report(out)
-        self._adopt(
-            fit.model,
-            front_members(fit),
-            _band(fit.model, list(job.without(fit.bad_cells).records)),
-            target.flat if target else len(outputs) == 1,
-        )
+        self._adopt(fit.model, front_members(fit), target.flat if target else len(outputs) == 1)
         return self
 
-    def simulate(self, X: Any, y: Any = None, init: int | None = None) -> Any:
+    def simulate(self, X: Any, y: Any = None, init: int | None = None, ensemble: bool = False) -> Any:
         """The free run. Of y, only the first `init` rows are read, and the state is estimated from them.
 
         By default they are the model's `start_rows`. Without measured outputs, it starts at rest under the first
-        inputs. Returns an array with a row for each sample, or a list of them for several records.
+        inputs. Returns an array with a row for each sample, or a list of them for several records. With `ensemble`,
+        it is the median of all the good models that the fit found.
         """
-        model = self._fitted()
-        if y is None and not all(set(model.outputs) <= set(each.columns) for each in columns_of(X, "X")):
-            if init:
-                raise InputError("init counts rows of measured outputs; give y, or leave it out")
-            logs = [each.log(model.inputs, self.time) for each in columns_of(X, "X")]
-            return self._results(X, logs, self._from_rest)
-        logs = self._logs(X, y, model.inputs, model.outputs, start_only=True)
-        return self._results(X, logs, partial(model.simulate, init=init))
+        logs, run = self._free_runs(X, y, init)
+        return self._results(X, logs, lambda record: run(record).median() if ensemble else run(record).outputs)
+
+    def simulate_band(self, X: Any, y: Any = None, level: float = 0.9, init: int | None = None) -> Band:
+        """The `low` and `high` edges of a band about `simulate` that holds the share `level` of measurements."""
+        logs, run = self._free_runs(X, y, init)
+        band = cache(lambda record: run(record).band(level))
+        records = self._records(logs)
+        low = self._arrays(X, logs, records, lambda record: {name: each.low for name, each in band(record).items()})
+        high = self._arrays(X, logs, records, lambda record: {name: each.high for name, each in band(record).items()})
+        return Band(low, high)
 
     def predict(self, X: Any, y: Any = None, steps: int | None = None) -> Any:
         """Each row from outputs measured up to `steps` rows before it, by default 1. X alone gives the free run."""
@@ -117,8 +117,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if sample_weight is not None:
             raise InputError("a free run's rows can't be weighted; leave out sample_weight")
         model = self._fitted()
-        logs = self._logs(X, y, model.inputs, model.outputs)
-        records = records_of(logs, model.inputs, self.sample_time, model.sample_time)
+        records = self._records(self._logs(X, y, model.inputs, model.outputs))
         try:
             misses = np.hstack(model.misses(records))
         except DivergenceError:
@@ -145,7 +144,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """From `save`, from any model file, or from the folder of a fit."""
-        model, place = load_model(path), Path(path)
+        model, place = load_with_band(path), Path(path)
         if model.method != cls._method:
             raise InputError(f"{path} holds a {model.method} model; load it with that method's estimator")
         kept = {} if place.is_dir() else json.loads(place.read_bytes()).get("estimator", {})
@@ -154,10 +153,9 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ]
         if place.is_dir():
             front = read_parquet(place / FRONT_FILE).to_pylist()
-            if (place / DATA_FILE).exists():
-                kept["band"] = _band(model, list(read_fitted_job(place).records))
         estimator = cls(**kept.get("parameters", {}))
-        estimator._adopt(model, front, kept.get("band"), kept.get("flat", len(model.outputs) == 1))
+        estimator._adopt(model, front, kept.get("flat", len(model.outputs) == 1))
+        estimator.band_ = estimator.band_ or kept.get("band")  # all that a model file before version 3 has of it
         return estimator
 
     def __sklearn_tags__(self) -> Any:
@@ -177,8 +175,9 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise AttributeError("_repr_html_")
         return super()._repr_html_
 
-    def _adopt(self, model: Model[Any], front: list[dict[str, Any]], band: dict[str, float] | None, flat: bool) -> None:
-        self.model_, self.front_, self.band_, self._flat = model, front, band, flat
+    def _adopt(self, model: Model[Any], front: list[dict[str, Any]], flat: bool) -> None:
+        self.model_, self.front_, self._flat = model, front, flat
+        self.band_ = {name: floor_at(floor, 0.9) for name, floor in model.ensemble.floors.items()} or None
         self.equation_ = "\n".join(map(" ".join, equation_parts(model)))
         self.n_features_in_, self.feature_names_in_ = len(model.inputs), np.array(model.inputs, object)
 
@@ -206,14 +205,31 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         pairs = zip(given, measured, strict=True)
         return [joined(a.log(inputs, self.time), b.log(outputs, time), start_only) for a, b in pairs]
 
-    def _from_rest(self, record: Record) -> dict[str, Floats]:
-        self.model_.require_inputs(record)
-        first = record.stack(self.model_.inputs)[:, 0]
-        return self.model_.simulate_from(resting_point(self.model_, first), record)
+    def _free_runs(self, X: Any, y: Any, init: int | None) -> tuple[list[Log], Callable[[Record], FreeRun]]:
+        model = self._fitted()
+        if y is None and not all(set(model.outputs) <= set(each.columns) for each in columns_of(X, "X")):
+            if init:
+                raise InputError("init counts rows of measured outputs; give y, or leave it out")
+            return [each.log(model.inputs, self.time) for each in columns_of(X, "X")], self._from_rest
+        return self._logs(X, y, model.inputs, model.outputs, start_only=True), partial(FreeRun.of, model, init=init)
+
+    def _from_rest(self, record: Record) -> FreeRun:
+        model = self.model_
+        model.require_inputs(record)
+        rest = resting_point(model, record.stack(model.inputs)[:, 0])
+        return FreeRun(model, record.signals | model.simulate_from(rest, record), 0)
+
+    def _records(self, logs: list[Log]) -> list[Record]:
+        return records_of(logs, self.model_.inputs, self.sample_time, self.model_.sample_time)
 
     def _results(self, X: Any, logs: list[Log], run: Callable[[Record], dict[str, Floats]]) -> Any:
+        return self._arrays(X, logs, self._records(logs), run)
+
+    def _arrays(
+        self, X: Any, logs: list[Log], records: list[Record], run: Callable[[Record], dict[str, Floats]]
+    ) -> Any:
         """With a row for each of X's, in its order and at its times."""
-        arrays, records = [], records_of(logs, self.model_.inputs, self.sample_time, self.model_.sample_time)
+        arrays = []
         for log, record in zip(logs, records, strict=True):
             signals = list(run(record).values())
             if log.places is not None:
@@ -224,10 +240,3 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 def _listed(names: Any) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
-
-
-def _band(model: Model[Any], records: list[Record]) -> dict[str, float] | None:
-    try:
-        return free_run_band(model, records)
-    except (InputError, DivergenceError):
-        return None

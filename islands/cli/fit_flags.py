@@ -1,5 +1,6 @@
 """The settings of every family as the flags of `islands fit`, in groups."""
 
+import copy
 from typing import Any
 
 from cyclopts import Group
@@ -33,4 +34,7 @@ def setting_flags() -> Any:
         own = Group(f"With --method {family.name}", sort_key=3 if family.name == FitSettings().method else 7)
         fields = fields | family.settings.model_fields | fields
         groups = dict.fromkeys(family.settings.model_fields, own) | groups
+    for name, value in FitSettings().defaults_for({}).items():  # the help shows what the default method takes
+        fields[name] = copy.copy(fields[name])
+        fields[name].default = value
     return flags_for(fields, groups)

@@ -18,7 +18,7 @@ def pick(run: Path, /, *members: int, out: Path) -> None:
         The new model file.
     """
     from islands.families.model_file import save_model
-    from islands.jobs.front_table import load_member
+    from islands.jobs.stored_models import load_member
     from islands.report.summary import equations_text
 
     if out.exists():

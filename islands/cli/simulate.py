@@ -15,6 +15,7 @@ def simulate(
     out: Path,
     init: int | None = None,
     band: float | None = None,
+    ensemble: bool = False,
     reading: Reading | None = None,
 ) -> None:
     """Run a model free on a file's inputs.
@@ -30,25 +31,26 @@ def simulate(
     init
         Estimate the state from this many first rows. More rows average out noise. Default: the model's largest lag.
     band
-        Add the edges of a band that holds this share of new measurements, such as 0.9. MODEL must be a folder.
+        Add the edges of a band that holds this share of new measurements, such as 0.9.
+    ensemble
+        Give the median of all the good models that the fit found, which is often nearer than the chosen one.
     """
-    from islands.analysis.band import free_run_band
+    from islands.bands.runs import FreeRun
     from islands.cli.progress import compile_notice
     from islands.families.model_file import load_model
     from islands.io.csv_writer import write_csv
-    from islands.jobs.job_file import read_fitted_job
+    from islands.jobs.stored_models import load_with_band
 
     check_destination(out, model, data)
-    loaded = load_model(model)
-    record = (reading or Reading()).record_for(loaded, data, loaded.signal_names if init else loaded.needed_signals)
     with compile_notice():
-        columns = loaded.simulate(record, init)
-        if band is not None:
-            if not model.is_dir():
-                raise InputError("--band needs the training data; give the folder of the fit as MODEL")
-            for name, width in free_run_band(loaded, read_fitted_job(model).records, band).items():
-                edges = {f"{name} low": columns[name] - width, f"{name} high": columns[name] + width}
-                if edges.keys() & columns.keys():
-                    raise InputError(f"the band of {name!r} would take another output's name; leave out --band")
-                columns |= edges
+        loaded = load_model(model) if band is None else load_with_band(model)
+        needed = loaded.signal_names if init else loaded.needed_signals
+        record = (reading or Reading()).record_for(loaded, data, needed)
+        run = FreeRun.of(loaded, record, init)
+        columns = run.median() if ensemble else run.outputs
+        for name, width in ({} if band is None else run.widths(band)).items():
+            edges = {f"{name} low": columns[name] - width, f"{name} high": columns[name] + width}
+            if edges.keys() & columns.keys():
+                raise InputError(f"the band of {name!r} would take another output's name; leave out --band")
+            columns |= edges
         write_csv(out, record.time | columns)

@@ -1,7 +1,7 @@
 """What every family's equations have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -46,6 +46,10 @@ class AnyEquation(ABC):
     def knots(self) -> list[float]:
         """Where it bends, in order, if it is a curve of straight pieces in one sample of one signal."""
         return []
+
+    def forms(self, names: Mapping[str, str]) -> list[str]:
+        """Its terms without their numbers, to compare with another model's. `names` stand in for some signals."""
+        return self.size.parts
 
     def flaw(self) -> str | None:
         """What makes its fields impossible, as they may be in a damaged file."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -107,7 +108,7 @@ class Training:
     def signal(self, name: str) -> Floats:
         return np.asarray(self.signals[self.names.index(name)])
 
-    @property
+    @cached_property
     def ranges(self) -> dict[str, tuple[float, float]]:
         return {n: (float(s.min()), float(s.max())) for n, s in zip(self.names, self.signals, strict=True)}
 
@@ -166,11 +167,11 @@ class Training:
                 raise InputError(f"{name!r} has values of size {size:g}; rescale it to between 1e-25 and 1e25")
         return training
 
-    def sample(self, rows: int, output: str, longer: int = 1) -> "Training":
+    def sample(self, rows: int, output: str, longer: int = 1, turn: int = 0) -> "Training":
         """About `rows` rows: from each of a few equal parts, the window in which the output ranges widest.
 
-        A slow output gets one window, which is so many times `longer`. Data with a prior stay whole, or the few
-        measured rows might be left out.
+        A slow output gets one window, which is so many times `longer`. Each further `turn` takes the widest that the
+        earlier ones have left. Data with a prior stay whole, or the few measured rows might be left out.
         """
         total = self.signals.shape[1]
         if self.rows <= rows or self.from_prior.any():
@@ -184,8 +185,10 @@ class Training:
         kept = np.zeros(total, bool)
         for part in np.array_split(np.arange(len(fitted)), windows):
             starts = part[: len(part) - length + 1 : max(length // 4, 1)]
-            best = max(starts, key=lambda start: np.ptp(measured[start : start + length]))
-            kept[fitted[best : best + length]] = True
+            ranked = sorted(starts, key=lambda start: -np.ptp(measured[start : start + length]))
+            for _ in range(turn):
+                ranked = [start for start in ranked if abs(start - ranked[0]) >= length] or ranked
+            kept[fitted[ranked[0] : ranked[0] + length]] = True
         pieces = [(first + a, first + b) for first, last in self.spans for a, b in stretches(kept[first:last])]
         return self.cut([(start - self.lag, stop) for start, stop in pieces], self.lag)
 

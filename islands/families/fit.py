@@ -3,7 +3,8 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from islands.core.bad_cells import BadCells
@@ -11,6 +12,7 @@ from islands.core.equation import AnyEquation
 from islands.core.errors import DivergenceError, ExtrapolationWarning
 from islands.core.records import Record
 from islands.core.training import Training
+from islands.families.ensemble import Ensemble
 from islands.families.model import Model
 from islands.families.settings import FitSettings
 from islands.runner.loop import RunResult
@@ -82,10 +84,12 @@ class Fit:
     """By a group's name, how many measured samples the prior counted as."""
     bad_cells: list[BadCells] = field(default_factory=list)
     """Those that were left out of the training records."""
+    ensemble: Ensemble = field(default_factory=Ensemble)
+    """The family gives its `peers`, if it has found other good models."""
 
-    @property
+    @cached_property
     def model(self) -> Model[Any]:
-        return self.groups[0].front[self.groups[0].chosen].model
+        return replace(self.groups[0].front[self.groups[0].chosen].model, ensemble=self.ensemble)
 
     @property
     def outputs(self) -> dict[str, GroupFit]:

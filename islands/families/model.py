@@ -16,6 +16,7 @@ from islands.core.limits import MAX_LAG
 from islands.core.noise import Noise, forecast
 from islands.core.records import Record, common_sample_time
 from islands.core.training import fill_holes
+from islands.families.ensemble import Ensemble
 from islands.fitting.start_values import estimate_past
 
 # Of a signal's extent. A second record of the same signals passes their extremes by a little.
@@ -38,6 +39,8 @@ class Model(Dynamics[Equation]):
     """Further start rows by default, for a model that would amplify the noise in a few."""
     fitted_by_likelihood: tuple[str, ...] = ()
     """The outputs whose coefficients make the error one step ahead least, and not that of the free run."""
+    ensemble: Ensemble = field(default_factory=Ensemble, kw_only=True, compare=False, repr=False)
+    """Other good models, and what its band needs. It changes no simulation."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,6 +66,10 @@ class Model(Dynamics[Equation]):
         form = ".6g" if rounded else ""
         limits = [f"{name} is held within {low:{form}} to {high:{form}}" for name, (low, high) in self.limits.items()]
         return limits + [noise.spelled(output, form) for output, noise in self.noise.items()]
+
+    def wiring_of(self, output: str) -> str:
+        """The roles of the equations that lead to one output."""
+        return ", ".join(each.role for each in self.equations_for([output]))
 
     @property
     def needed_signals(self) -> tuple[str, ...]:
@@ -93,10 +100,10 @@ class Model(Dynamics[Equation]):
             raise InputError(f"{record.source} needs {lag} rows without a gap up to data row {rows}, the largest lag")
         for signal in measured if oldest < first else ():  # the state doesn't hold these samples
             fill_holes(signal, np.isnan(signal))
-        if not (self.hidden and len(self._parts) > 1 and measured.shape[1] > lag):
+        if not (self.hidden and len(self.parts) > 1 and measured.shape[1] > lag):
             return estimate_past(self, measured)
         past = np.vstack([measured[:, -lag:], np.repeat(self.middles[len(measured) :, None], lag, axis=1)])
-        for part in (each for each in self._parts if each.largest_lag):
+        for part in (each for each in self.parts if each.largest_lag):
             own = [self.all_signals.index(name) for name in part.all_signals]
             estimated = estimate_past(part, measured[own[: len(part.signal_names)]])[part.simulated_rows]
             past[own[part.simulated_rows]] = np.pad(estimated, ((0, 0), (lag - part.largest_lag, 0)), "edge")
@@ -108,9 +115,7 @@ class Model(Dynamics[Equation]):
         The state is estimated from the first `init` rows, by default `start_rows`. Measured outputs are read only
         there, and the result repeats them there. A runaway raises `DivergenceError`.
         """
-        runs, least = self._runs_in(record, None) if init is None else [], self._least_start_rows(init)
-        is_slow = set(self.outputs) <= record.signals.keys() and _is_slow(record, self.outputs)
-        init = next((first for start, first, _ in runs if is_slow or (start == 0 and first <= self.start_rows)), least)
+        init = self.start_rows_in(record, init)
         self._require_suitable(record, init)
         signals, first = self._stack(record, init > 0), init - self._output_depth(record)
         self.require_inputs(record, init - self.largest_lag)
@@ -120,6 +125,12 @@ class Model(Dynamics[Equation]):
         outputs, past = signals[self.output_rows], self.start(record, init)
         outputs[:, init:] = self._run_on(past, signals[:, init:], None, record.source, init)
         return self._warned_of_outputs(outputs, record, init)
+
+    def start_rows_in(self, record: Record, init: int | None = None) -> int:
+        """How many rows of this record `simulate` starts from."""
+        runs, least = self.runs_in(record, None) if init is None else [], self._least_start_rows(init)
+        is_slow = set(self.outputs) <= record.signals.keys() and _is_slow(record, self.outputs)
+        return next((first for start, first, _ in runs if is_slow or (start == 0 and first <= self.start_rows)), least)
 
     def simulate_from(self, point: Floats, record: Record) -> dict[str, Floats]:
         """The free run through all rows of a record, after each of `all_signals` has stood at its value in `point`."""
@@ -142,7 +153,7 @@ class Model(Dynamics[Equation]):
             raise InputError(f"steps = {steps} is impossible: it must be a whole number, 1 or more")
         self._require_suitable(record, least := self._least_start_rows(init))
         follows_noise = bool(steps and self.noise) and set(self.outputs) <= record.signals.keys()
-        signals, runs = self._stack(record, least > 0 or follows_noise), self._runs_in(record, init)
+        signals, runs = self._stack(record, least > 0 or follows_noise), self.runs_in(record, init)
         if not runs:
             raise InputError(f"{record.source} has no {least + 1} rows in a row without an empty cell to predict from")
         self._warn_of_inputs(record)
@@ -161,7 +172,7 @@ class Model(Dynamics[Equation]):
         for record in records:
             measured, misses = record.stack(self.outputs), np.full((len(self.outputs), record.rows), np.nan)
             # A fit passes over a record that is too short, so its score does too, unless there is no other.
-            if (runs := self._runs_in(record, init)) or not any(self._runs_in(each, init) for each in records):
+            if (runs := self.runs_in(record, init)) or not any(self.runs_in(each, init) for each in records):
                 predicted = np.array(list(self.predict(record, steps, init).values()))
                 for _, first, stop in runs:
                     misses[:, first:stop] = measured[:, first:stop] - predicted[:, first:stop]
@@ -180,6 +191,10 @@ class Model(Dynamics[Equation]):
         """The same structure, with its parameters fitted anew to the free run over some records."""
         raise InputError(f"a {self.method} model can't be refitted; fit it afresh")
 
+    def nudged_to(self, records: Sequence[Record]) -> Self | None:
+        """After a few steps of a fit to other records, for its band. None if its family has no such thing."""
+        return None
+
     def with_outputs_of(self, other: Self, outputs: Collection[str]) -> Self:
         """This model, with the `other` one's equations for some outputs and for the hidden signals that those read."""
         if set(outputs) == set(self.outputs):
@@ -193,6 +208,7 @@ class Model(Dynamics[Equation]):
         return replace(
             self,
             equations=tuple(joined),
+            ensemble=Ensemble(),
             ranges={name: ranges[name] for name in ranges if name in kept},
             limits={name: limit for name, limit in (self.limits | other.limits).items() if name in kept},
             seen_states={name: s.seen_states[name] for name, s in owners.items() if name in s.seen_states},
@@ -237,7 +253,7 @@ class Model(Dynamics[Equation]):
         return predicted[:, lag:]
 
     @cached_property
-    def _parts(self) -> list[Self]:
+    def parts(self) -> list[Self]:
         """A model for each group of outputs that shares no signal with the rest. Apart, they start faster."""
         groups: list[set[str]] = []
         for equation in self.equations:
@@ -250,14 +266,15 @@ class Model(Dynamics[Equation]):
             name: {signal: value for signal, value in getattr(self, name).items() if signal in signals}
             for name in ("ranges", "limits", "seen_states", "errors", "noise")
         }
-        return replace(self, equations=tuple(e for e in self.equations if e.output in signals), **by_signal)
+        equations = tuple(each for each in self.equations if each.output in signals)
+        return replace(self, equations=equations, ensemble=Ensemble(), **by_signal)
 
     def _output_depth(self, record: Record | None = None) -> int:
         """How many of the last start rows must have measured outputs. One does, if a record has no more in a row."""
         depth = max((sample.lag for sample in self.reads if sample.signal in self.outputs), default=0)
         return 1 if depth > 1 and record and _is_slow(record, self.outputs) else depth
 
-    def _runs_in(self, record: Record, init: int | None) -> list[tuple[int, int, int]]:
+    def runs_in(self, record: Record, init: int | None) -> list[tuple[int, int, int]]:
         """The first start row, the first predicted row and the end of each run. One goes on through gaps in outputs."""
         if not (least := self._least_start_rows(init)):
             return [(start, start, stop) for start, stop in record.spans(self.inputs)]

@@ -1,10 +1,10 @@
-"""A model as a JSON file. Equal models give equal bytes."""
+"""A model as a JSON file. Equal fits give equal bytes."""
 
 import json
 import logging
 import math
 import shlex
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,17 @@ from islands.families.registry import families
 from islands.io.documents import is_unfinished, validated
 from islands.io.names import MODEL_FILE
 
-FORMAT, VERSION = "islands-model", 2
+FORMAT, VERSION = "islands-model", 3
 
 _log = logging.getLogger(__name__)
 
 
 def model_to_json(model: Model[Any]) -> str:
     document = {"format": FORMAT, "version": VERSION, "method": model.method, **asdict(model)}
-    return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    # Nobody reads the ensemble, and indenting it would make the file several times as long.
+    ensemble = json.dumps(document.pop("ensemble"), separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+    text = json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False).removesuffix("\n}")
+    return f'{text},\n "ensemble": {ensemble}\n}}\n'
 
 
 def model_from_json(text: str | bytes, source: str) -> Model[Any]:
@@ -42,7 +45,23 @@ def model_from_json(text: str | bytes, source: str) -> Model[Any]:
         document = kind.migrated(document)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{source} is damaged: {error!r}") from None
-    return validated(kind, document, source)
+    model = validated(kind, document, source)
+    peers, halves = (
+        tuple(_companion(model, each, source) for each in listed)
+        for listed in (model.ensemble.peers, model.ensemble.halves)
+    )
+    if [each.outputs for each in halves[::2]] != [each.outputs for each in halves[1::2]]:
+        raise InputError(f"{source} is damaged: the halves of its ensemble aren't pairs")
+    if model.ensemble.floors and model.ensemble.floors.keys() != set(model.outputs):
+        raise InputError(f"{source} is damaged: its band is for other outputs")
+    return replace(model, ensemble=replace(model.ensemble, peers=peers, halves=halves))
+
+
+def _companion(model: Model[Any], document: Any, source: str) -> Model[Any]:
+    other = validated(type(model), document, source)
+    if not (set(other.outputs) <= set(model.outputs) and set(other.inputs) <= set(model.signal_names)):
+        raise InputError(f"{source} is damaged: a model of its ensemble has other signals")
+    return other
 
 
 def save_model(model: Model[Any], path: str | PathLike[str]) -> None:

@@ -23,7 +23,7 @@ class FitSettings(RunSettings):
     preset: Literal["paper"] | None = None
     """Start from the setting of the method's source paper. Other settings override it."""
     population: int = Field(default=100, ge=2, le=100_000)
-    """Candidates on each island."""
+    """Candidates on each island. With fewer islands, the default rises to 100."""
     runs: Annotated[int, Field(ge=1, le=4096)] | None = None
     """Another name for `islands`."""
     prior_worth: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
@@ -64,6 +64,11 @@ class FitSettings(RunSettings):
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """The defaults that depend on other settings, such as a preset's."""
+        return {}
+
+    @classmethod
+    def former_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that have changed since version 2 of a study's journal. A study goes on as it began."""
         return {}
 
     @property

@@ -2,24 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from islands.core.errors import InputError
 from islands.families.fit import Fit
 from islands.families.model import Model
 from islands.families.model_file import model_from_json, model_to_json
-from islands.io.names import FRONT_FILE
-from islands.io.run_folder import read_parquet
 
 Row = Mapping[str, Any]
-
-
-def load_member(folder: str | PathLike[str], *members: int) -> Model[Any]:
-    """The model of other members of the fronts in a fit's folder. Give one number for each front, counting from 1."""
-    file = Path(folder, FRONT_FILE)
-    return model_of_members(read_parquet(file, ["output", "model"]).to_pylist(), members, str(file))
 
 
 def by_front(rows: Sequence[Row]) -> dict[str, list[Row]]:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from islands.bands.calibration import calibrated
 from islands.core.arrays import Floats
 from islands.core.bad_cells import BadCells, cleaned
 from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
@@ -75,15 +76,16 @@ class Job:
             work = len(self.outputs) * settings.family.work(settings, sum(record.rows for record in self.records))
             searches = FitSearches(settings, self.outputs, work, on_epoch, checkpoint, cleanup)
             fit = self._fit_without(cells, searches)
-            if settings.keep_cells or searches.was_interrupted:
-                return fit
-            if (revised := self._revised(fit, screening)) != cells:
+            is_final = settings.keep_cells or searches.was_interrupted
+            if not is_final and (revised := self._revised(fit, screening)) != cells:
                 # More generations may show other cells, so each set has its own checkpoints.
                 searches.checkpoint = checkpoint and checkpoint.part(
                     hashlib.sha256(repr(revised).encode()).hexdigest()[:8]
                 )
                 fit = self._fit_without(revised, searches)
-        return fit
+        # A few steps of a free-run fit would move parameters that were fitted otherwise, whatever the rows.
+        model = calibrated(fit.model, self.without(fit.bad_cells).records, with_halves=settings.fitted_steps is None)
+        return replace(fit, ensemble=model.ensemble)
 
     def without(self, cells: Sequence[BadCells]) -> "Job":
         """With the training records as a fit has them that leaves these cells out."""

@@ -27,7 +27,7 @@ def front_figure(front: Sequence[Mapping[str, Any]], layout: FrontLayout) -> Pic
     return Picture(drawn(draw, *layout.labels), "The front. The ring marks the chosen member.")
 
 
-def run_figure(label: str, output: str, measured: Floats, simulated: Floats, band: float | None) -> Picture:
+def run_figure(label: str, output: str, measured: Floats, simulated: Floats, band: Floats | None) -> Picture:
     """Of a long record, the stretch with the largest error."""
     misses = np.nan_to_num(measured - simulated) ** 2
     first = _SHOWN_ROWS * int(np.add.reduceat(misses, np.arange(0, len(misses), _SHOWN_ROWS)).argmax())
@@ -36,16 +36,15 @@ def run_figure(label: str, output: str, measured: Floats, simulated: Floats, ban
 
     def draw(axes: Axes) -> None:
         if band is not None:
-            axes.fill_between(
-                rows + 1, simulated[rows] - band, simulated[rows] + band, color=colour(0), alpha=0.2, linewidth=0
-            )
+            edges = (simulated - band)[rows], (simulated + band)[rows]
+            axes.fill_between(rows + 1, *edges, color=colour(0), alpha=0.2, linewidth=0)
         axes.plot(rows + 1, measured[rows], color=colour(1), linewidth=0.8)
         axes.plot(rows + 1, simulated[rows], color=colour(0), linewidth=1.0)
 
     caption = f"Free run on {label}" + ", where its error is largest" * (len(rows) < len(misses))
     if band is not None:
-        inside = np.mean(misses[~np.isnan(measured - simulated)] <= band**2)
-        caption += f". The 90% band of ±{band:.3g} holds {inside:.0%} of the record"
+        inside = np.mean((misses <= band**2)[~np.isnan(measured - simulated + band)])
+        caption += f". The 90% band, typically ±{np.nanmedian(band):.3g}, holds {inside:.0%} of the record"
     return Picture(drawn(draw, "data row", output), caption + ".", [("measured", colour(1)), ("simulated", colour(0))])
 
 

@@ -3,17 +3,18 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-from islands.analysis.band import free_run_band
 from islands.analysis.contributions import Contribution, contributions
 from islands.analysis.correlations import ResidualTests, residual_tests
+from islands.bands.runs import band_widths
 from islands.core.errors import ExtrapolationWarning, IslandsError
 from islands.core.records import Record
+from islands.families.ensemble import Agreement
 from islands.families.model import Model
-from islands.families.model_file import load_model
 from islands.families.registry import family_named
 from islands.io.names import (
     DATA_FILE,
@@ -25,6 +26,7 @@ from islands.io.run_folder import read_parquet
 from islands.jobs.front_table import Row, by_front
 from islands.jobs.job import Job
 from islands.jobs.job_file import Description, read_description, read_fitted_job
+from islands.jobs.stored_models import load_with_band
 from islands.report import fit_figures
 from islands.report.block_diagram import block_diagram
 from islands.report.block_figures import block_figures
@@ -44,7 +46,7 @@ def write_fit_report(folder: str | PathLike[str]) -> Path:
     description = read_description(path)
     job = read_fitted_job(path) if (path / DATA_FILE).exists() else None
     with warnings.catch_warnings(record=True, action="always", category=ExtrapolationWarning) as caught:
-        content = _Report(path, description, load_model(path), job).content()
+        content = _Report(path, description, load_with_band(path), job).content()
     said = dict.fromkeys(str(each.message) for each in caught if each.category is ExtrapolationWarning)
     content["warnings"] += list(said)[:5]
     return write_page(path, "fit.html", **content)
@@ -59,30 +61,30 @@ class _Report:
 
     def content(self) -> dict[str, Any]:
         model, job, description = self._model, self._job, self._description
-        bands: dict[str, float] = {}
         tests: dict[str, ResidualTests] = {}
         terms: dict[str, list[Contribution]] = {}
         runs, errors = [], list[list[str]]()
         if job:
             errors, failures = error_rows({"": model}, groups_of(job))
             self._warnings += dict.fromkeys(map(str, failures))
-            bands = self._unless_impossible("band", lambda: free_run_band(model, job.records))
             tests = self._unless_impossible("residual tests", lambda: residual_tests(model, job.tests or job.records))
             if all(equation.summands for equation in model.equations):
                 steps = job.settings.fitted_steps
                 terms = self._unless_impossible("table of terms", lambda: contributions(model, job.records, steps))
             runs = list(self._free_runs(job))
-        responses = Responses(model)
+        responses, agreed = Responses(model), model.ensemble.agreement
         fronts = by_front(read_parquet(self._folder / FRONT_FILE).drop_columns("model").to_pylist())
         outputs = [
             {
                 "name": name,
                 "runs": [
                     fit_figures.run_figure(label, name, r.signals[name], y[name], bands.get(name))
-                    for label, r, y in runs
+                    for label, r, y, bands in runs
                 ],
                 "tests": _test_section(tests[name]) if name in tests else None,
                 "responses": list(responses.pictures(name)),
+                "gains": responses.gain_rows(name),
+                "agreement": _agreement_section(agreed[name]) if name in agreed else None,
             }
             for name in model.outputs
         ]
@@ -104,7 +106,7 @@ class _Report:
             ],
             "versions": ", ".join(f"{name} {version}" for name, version in description.versions.items()),
             "warnings": self._warnings,
-            "notes": self._notes,
+            "notes": list(dict.fromkeys(self._notes)),
         }
 
     def _unless_impossible(self, part: str, compute: Callable[[], dict[str, Result]]) -> dict[str, Result]:
@@ -114,11 +116,12 @@ class _Report:
             self._notes.append(f"No {part}: {error}.")
             return {}
 
-    def _free_runs(self, job: Job) -> Iterator[tuple[str, Record, dict[str, Any]]]:
+    def _free_runs(self, job: Job) -> Iterator[tuple[str, Record, dict[str, Any], dict[str, Any]]]:
         for role, records in (("test", job.tests), ("training", job.records)):
             for record in records[:_MOST_DRAWN]:
-                if simulated := self._unless_impossible("figure", lambda r=record: self._model.predict(r, None)):  # type: ignore[misc]
-                    yield f"the {role} record {record.source}", record, simulated
+                if simulated := self._unless_impossible("figure", partial(self._model.predict, record, None)):
+                    bands = self._unless_impossible("band", partial(band_widths, self._model, record))
+                    yield f"the {role} record {record.source}", record, simulated, bands
 
     def _search_section(self, name: str, members: list[Row]) -> dict[str, Any]:
         layout = family_named(self._model.method).front
@@ -144,6 +147,16 @@ def _test_section(result: ResidualTests) -> dict[str, Any]:
         "residual": result.residual,
         "rows": [["correlation", "result", "largest", "limit"], *rows],
         "pictures": [fit_figures.correlation_figure(result)] if rows else [],
+    }
+
+
+def _agreement_section(agreed: Agreement) -> dict[str, Any]:
+    terms = [[term, "yes", str(count)] for term, count in agreed.terms.items()]
+    terms += [[term, "no", str(count)] for term, count in agreed.other_terms.items()]
+    return {
+        "models": agreed.models,
+        "wirings": [["wiring", "models"], *([wiring, str(count)] for wiring, count in agreed.wirings.items())],
+        "terms": [["term", "in the chosen model", "models"], *terms],
     }
 
 

@@ -1,23 +1,20 @@
 """The figures of a model's own behaviour: step responses and the static curve."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from islands.analysis.equilibria import equilibria, resting_point
-from islands.core.arrays import Floats
-from islands.core.errors import DivergenceError, ExtrapolationWarning
-from islands.core.records import Record
+from islands.analysis.equilibria import equilibria
+from islands.analysis.steps import STEP, StepResponse, step_responses
+from islands.core.errors import DivergenceError
 from islands.families.model import Model
-from islands.report.figures import Picture, colour, drawn
+from islands.report.figures import Picture, colour, drawn, evenly
 
-_STEP = 0.25  # of an input's range
-_LONGEST, _SETTLED = 1000, 0.01
-_MOST_INPUTS, _CURVE_POINTS = 8, 25
+_MOST_INPUTS, _CURVE_POINTS, _MOST_POINTS = 8, 25, 300
 
 
 class Responses:
@@ -27,13 +24,10 @@ class Responses:
         self._model, self._varied = model, model.read_inputs[:_MOST_INPUTS]
         self._middle = dict(zip(model.inputs, model.middles.tolist(), strict=False))
         self._legend = [(name, colour(number)) for number, name in enumerate(self._varied)]
-        self._steps: dict[tuple[int, int], Floats] = {}
-        if self._varied:
-            rest = resting_point(model, np.array(list(self._middle.values())), quietly=True)
-            for number, name in enumerate(self._varied):
-                for sign in (1, -1):
-                    with suppress(DivergenceError):
-                        self._steps[number, sign] = self._run(rest, name, sign) - self._run(rest, name, 0)
+        self._steps: dict[tuple[int, int], dict[str, StepResponse]] = {}
+        for number, sign in product(range(len(self._varied)), (1, -1)):
+            with suppress(DivergenceError):
+                self._steps[number, sign] = step_responses(model, self._varied[number], sign * STEP)
         self._rests = [
             [
                 each
@@ -49,25 +43,26 @@ class Responses:
         if any(self._rests):
             yield self._static_figure(output)
 
-    def _run(self, rest: Floats, name: str, sign: int) -> Floats:
-        model = self._model
-        inputs = {each: np.full(_LONGEST, level) for each, level in self._middle.items()}
-        inputs[name] += sign * _STEP * np.ptp(model.ranges[name])
-        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-            return np.array(list(model.simulate_from(rest, Record(inputs)).values()))
+    def gain_rows(self, output: str) -> list[list[str]]:
+        rows = [["input", "gain, step up", "gain, step down"]]
+        for number, name in enumerate(self._varied):
+            rows.append([name, *(_gain_text(self._steps.get((number, sign), {}).get(output)) for sign in (1, -1))])
+        return rows if self._varied else []
 
     def _step_figure(self, output: str) -> Picture:
-        curves = {key: changes[self._model.outputs.index(output)] for key, changes in self._steps.items()}
-        table = np.array(list(curves.values()))
-        moving = np.flatnonzero((np.abs(table - table[:, -1:]) > _SETTLED * np.abs(table).max()).any(axis=0))
-        length = min(round(1.2 * max(moving, default=0)) + 5, _LONGEST)
+        curves = {key: responses[output] for key, responses in self._steps.items()}
 
         def draw(axes: Axes) -> None:
             for (number, sign), curve in curves.items():
-                times = np.arange(-1, length) * (self._model.sample_time or 1)
-                axes.step(times, [0, *curve[:length]], "-" if sign > 0 else "--", where="post", color=colour(number))
+                rows = evenly(np.arange(len(curve.change) + 1), _MOST_POINTS)
+                times = (rows - 1) * (self._model.sample_time or 1)
+                change, margin = (np.append(0, each)[rows] for each in (curve.change, curve.margin))
+                axes.step(times, change, "-" if sign > 0 else "--", where="post", color=colour(number))
+                edges = change - margin, change + margin
+                axes.fill_between(times, *edges, step="post", color=colour(number), alpha=0.15, linewidth=0)
 
         caption = "Steps of a quarter of an input's range from its middle: up (solid) and down (dashed)."
+        caption += " The shade is the 90% interval." * any(curve.margin.any() for curve in curves.values())
         caption += " Those that diverge are left out." * (len(curves) < 2 * len(self._varied))
         return Picture(
             drawn(draw, "time" if self._model.sample_time else "samples", f"change in {output}"), caption, self._legend
@@ -96,3 +91,10 @@ class Responses:
         return Picture(
             drawn(draw, label, output), "The static curve. Hollow points are unstable equilibria.", self._legend
         )
+
+
+def _gain_text(response: StepResponse | None) -> str:
+    if not (response and response.gain):
+        return "doesn't settle" if response else "diverges"
+    gain, margin = response.gain
+    return f"{gain:.4g}" + f" ± {margin:.2g}" * bool(margin)

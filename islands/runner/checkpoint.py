@@ -26,7 +26,7 @@ from islands.runner.migration import MigrationRow
 from islands.runner.settings import Placement
 from islands.runner.tasks import Outcome, unpacked
 
-FORMAT, VERSION = "islands-checkpoint", 2
+FORMAT, VERSION = "islands-checkpoint", 3
 PATTERN = "*.checkpoint"
 LEAST_PAUSE_SECONDS = 2.0
 _PAUSE_FACTOR = 60  # times the last save's duration, which bounds the cost however large the run is
@@ -177,5 +177,5 @@ def _read(path: Path) -> dict[str, Any] | None:
         document = dict(msgpack.unpackb(gzip.decompress(path.read_bytes()), use_list=False))
     except (OSError, EOFError, ValueError, TypeError, zlib.error):
         return None
-    is_whole = document.get("version") != VERSION or document.pop("sha256", None) == _digest(document)
+    is_whole = document.get("version") not in range(2, VERSION + 1) or document.pop("sha256", None) == _digest(document)
     return document if is_whole and isinstance(document.get("generation"), int) else None

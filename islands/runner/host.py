@@ -29,6 +29,7 @@ class Bulletin(NamedTuple):
     best_error: float
     newcomers: list[Candidate[Any]]
     emigrants: list[Candidate[Any]]
+    leaders: tuple[Candidate[Any], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,13 @@ class IslandHost:
         """Of an island that has just finished the epoch."""
         front, settings = tuple(self.search.front(snapshot.state)), self.settings
         identities = [(elite.key, elite.objectives) for elite in front]
+        travellers = getattr(self.search, "travellers", lambda *_: front)(snapshot.state, front)
         bulletin = Bulletin(
             front_size=len(front),
             best_error=min((elite.objectives[0] for elite in front), default=math.inf),
             newcomers=[elite for elite, each in zip(front, identities, strict=True) if each not in snapshot.reported],
-            emigrants=choose_emigrants(front, settings, epoch.island, epoch.stop) if settings.migrates else [],
+            emigrants=choose_emigrants(travellers, settings, epoch.island, epoch.stop) if settings.migrates else [],
+            leaders=tuple(getattr(self.search, "leaders", lambda *_: ())(snapshot.state, front)),
         )
         return bulletin, Snapshot(snapshot.state, frozenset(identities))
 

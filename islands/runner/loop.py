@@ -1,7 +1,7 @@
 """The epoch loop: evolve, merge, migrate, until a reason to stop."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal
 
@@ -37,6 +37,8 @@ class RunResult(Generic[Genome]):
     stopped_by: StopReason
     history: list[HistoryRow]
     migrations: list[MigrationRow]
+    leaders: Sequence[tuple[Candidate[Genome], ...]] = ()
+    """For each island, what the search's `leaders` gave at the end."""
 
 
 def run_search(
@@ -76,7 +78,8 @@ def run_search(
                     keeper.offer(ledger)
         finally:
             keeper.flush()
-    return RunResult(ledger.archive.candidates, ledger.generation, reason, ledger.history, ledger.migrations)
+    leaders = [outcome.result.leaders for outcome in ledger.outcomes]
+    return RunResult(ledger.archive.candidates, ledger.generation, reason, ledger.history, ledger.migrations, leaders)
 
 
 def _stop_reason(settings: RunSettings, ledger: Ledger, seconds: float) -> StopReason | None:

@@ -64,7 +64,7 @@ class RunSettings(Placement):
     """Stop each output's search after this many seconds, checked between epochs."""
 
     topology: Topology = "ring"
-    """Which islands send migrants to which."""
+    """Which islands send migrants to which. With groups, each eight form a random ring of their own."""
 
     edges: str | None = None
     """Your own topology, such as '0>1,1>2'. Islands count from 0."""

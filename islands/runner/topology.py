@@ -1,16 +1,27 @@
 """Which islands send migrants to which."""
 
 import re
-from itertools import permutations
+from functools import partial
+from itertools import groupby, permutations
 from typing import Literal
 
 from islands.core.errors import InputError
 from islands.runner.streams import Purpose, stream
 
-Topology = Literal["ring", "full", "star", "random", "none"]
+Topology = Literal["ring", "full", "star", "random", "groups", "none"]
 Edge = tuple[int, int]  # (source, destination)
 
+GROUP = 8
 _EDGE = re.compile(r"\s*([0-9]{1,9})\s*>\s*([0-9]{1,9})\s*")
+
+
+def group_count(islands: int) -> int:
+    return max(islands // GROUP, 1)
+
+
+def group_of(island: int, islands: int) -> int:
+    """Each eight islands are a group, and any that are left over join the last."""
+    return min(island // GROUP, group_count(islands) - 1)
 
 
 def topology_edges(topology: Topology, islands: int, seed: int, generation: int) -> list[Edge]:
@@ -21,10 +32,14 @@ def topology_edges(topology: Topology, islands: int, seed: int, generation: int)
         return list(permutations(range(islands), 2))
     if topology == "star":
         return sorted(edge for spoke in range(1, islands) for edge in ((0, spoke), (spoke, 0)))
-    ring = list(range(islands))
-    if topology == "random":  # a shuffled ring leaves no island out
-        stream(Purpose.TOPOLOGY, seed, 0, generation).shuffle(ring)
-    return sorted(zip(ring, ring[1:] + ring[:1], strict=True))
+    key = partial(group_of, islands=islands) if topology == "groups" else lambda island: 0
+    rings, random = (
+        [list(ring) for _, ring in groupby(range(islands), key)],
+        stream(Purpose.TOPOLOGY, seed, 0, generation),
+    )
+    for ring in rings if topology != "ring" else ():  # a shuffled ring leaves no island out
+        random.shuffle(ring)
+    return sorted(edge for ring in rings for edge in zip(ring, ring[1:] + ring[:1], strict=True))
 
 
 def parse_edges(text: str, islands: int) -> list[Edge]:

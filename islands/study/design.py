@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from islands.families.settings import FitSettings
@@ -29,6 +29,8 @@ class Study:
     """By problem and setting, in the order of the runs."""
     measures: tuple[str, ...]
     baseline: str | None
+    former_cells: dict[tuple[str, str], FitSettings] = field(default_factory=dict, repr=False)
+    """The same with the defaults under which an older journal began."""
 
     def runs(self) -> Iterator[Run]:
         return (Run(*cell, repeat) for cell in self.cells for repeat in range(self.repeats))

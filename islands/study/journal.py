@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -17,7 +18,8 @@ from islands.study.keys import Keys, defaults_in, version_1_settings
 from islands.study.measures import RUN_COLUMNS
 from islands.study.trial import RunFigures
 
-VERSION = 2
+VERSION = 3
+_FORMER = "began with former defaults"
 _FIGURES = TypeAdapter(RunFigures)
 
 
@@ -26,6 +28,11 @@ class Journal:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+
+    def as_begun(self, study: Study) -> Study:
+        """Otherwise new defaults would make all of an older journal's runs be done again."""
+        is_former = self._connection.execute("SELECT 1 FROM defaults WHERE name = ?", (_FORMER,)).fetchone()
+        return replace(study, cells=study.cells | study.former_cells) if is_former else study
 
     def keys_for(self, study: Study) -> Keys:
         """The journal learns the default of any setting that it meets for the first time."""
@@ -73,6 +80,9 @@ def _bring_up_to_date(connection: sqlite3.Connection, version: int) -> None:
     if version == 1:
         with connection:
             _note_defaults(connection, version_1_settings(), always=True)
+    if version in (1, 2):
+        with connection:
+            _note_defaults(connection, {_FORMER: True}, always=False)
     connection.execute(f"PRAGMA user_version = {VERSION}")
 
 

@@ -21,6 +21,9 @@ class Measure:
 MEASURES = {
     "test_free_run_rmse": Measure("test free-run RMSE", "error"),
     "test_one_step_rmse": Measure("test one-step RMSE", "error"),
+    "ensemble_test_free_run_rmse": Measure("ensemble's test free-run RMSE", "error"),
+    "band_share": Measure("share of the test records in the 90% band", "share"),
+    "band_width": Measure("90% band's width over hindsight's", "error"),
     "training_free_run_rmse": Measure("training free-run RMSE", "error"),
     "training_one_step_rmse": Measure("training one-step RMSE", "error"),
     "search_error": Measure("least error of the search", "error", "objective"),

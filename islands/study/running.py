@@ -48,6 +48,7 @@ def run_study(
         claim_run_folder(path, lambda entry: (path / JOURNAL_FILE).exists()) as folder,
         open_journal(folder) as journal,
     ):
+        study = journal.as_begun(study)
         keys, settled, versions = journal.keys_for(study), journal.settled(), json.dumps(library_versions())
         key_of = cache(partial(keys.of, study))
         _check_stored_results(study, path, {run for run in study.runs() if key_of(run) in settled})

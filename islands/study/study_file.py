@@ -57,16 +57,18 @@ def read_study(path: str | PathLike[str], data: str | PathLike[str] | None = Non
         require_known([file.baseline] if file.baseline is not None else [], settings, "named setting")
         tables = {name: _problem_table(name, table) for name, table in file.problems.items()}
         cells = {}
+        former = {}
         for (problem, table), (name, values) in product(tables.items(), settings.items()):
             with _within(f"setting {name!r} on problem {problem!r}"):
                 cells[problem, name] = _fit_settings(file, file.common, table.settings, values)
+                former[problem, name] = _fit_settings(file, file.common, table.settings, values, is_former=True)
                 has_prior = table.prior_rows if isinstance(table, PlantTable) else table.prior
                 if not has_prior and cells[problem, name].needs_prior:
                     raise InputError("these settings need a prior; give the problem one")
         folder = path.parent if data is None else Path(data)
         problems = {name: _problem(name, table, folder, file.repeats) for name, table in tables.items()}
     measures = tuple(dict.fromkeys(file.compare)) or _usual_measures(list(tables.values()))
-    return Study(file.title or path.stem, file.seed, file.repeats, problems, cells, measures, file.baseline)
+    return Study(file.title or path.stem, file.seed, file.repeats, problems, cells, measures, file.baseline, former)
 
 
 @contextmanager
@@ -95,12 +97,14 @@ def _named_settings(file: _File) -> dict[str, Table]:
     return named
 
 
-def _fit_settings(file: _File, *layers: Table) -> FitSettings:
+def _fit_settings(file: _File, *layers: Table, is_former: bool = False) -> FitSettings:
     values = {name: value for layer in layers for name, value in with_underscores(layer).items()}
     if placed := values.keys() & Placement.model_fields:
         raise InputError(f"{min(placed)} belongs on the command line, since each run stays in one process")
     if "time_limit" in values:
         raise InputError("time_limit would make runs unrepeatable; give generations or evaluations")
+    if is_former:
+        values = FitSettings(**values).former_defaults(values) | values
     settings, generations = FitSettings(**values), file.generations
     if not (generations or file.evaluations):
         return settings
@@ -108,7 +112,7 @@ def _fit_settings(file: _File, *layers: Table) -> FitSettings:
         raise InputError(f"{min(own)} clashes with the study's budget; give only one")
     if file.evaluations:
         each = settings.evaluations_per_generation
-        if (generations := file.evaluations // each - 1) < 1:
+        if (generations := max(file.evaluations // each - 1, is_former)) < 1:
             raise InputError(f"its start and one generation take {2 * each} evaluations; raise the budget")
     return FitSettings(**values, generations=generations)
 

@@ -5,14 +5,17 @@ import statistics
 import time
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from islands.core.errors import ExtrapolationWarning, IslandsError
+from islands.bands.runs import runs_through
+from islands.core.errors import DivergenceError, ExtrapolationWarning, IslandsError
 from islands.core.pareto import nondominated, thin
 from islands.core.records import Record
+from islands.families.ensemble import Ensemble
 from islands.families.family import Family
 from islands.families.fit import Fit, GroupFit, errors_of
 from islands.families.model import Model
@@ -23,7 +26,7 @@ from islands.runner.loop import Progress
 from islands.study.design import Run, Study
 from islands.study.problems import PlantProblem, Problem
 
-_FRONT_POINTS = 100
+_FRONT_POINTS, _LEVEL = 100, 0.9
 _SETTLED = 1.001  # an error within this factor of the least one has arrived
 
 Curve = list[tuple[int, float]]
@@ -88,7 +91,7 @@ def _trial(problem: Problem, job: Job) -> RunFigures:
     if isinstance(problem, PlantProblem) and all(equation.summands for equation in fit.model.equations):
         figures["exact"] = {name for _, name in terms} == problem.plant.coefficients.keys()
     fronts = {group.name: _front(group) for group in fit.groups}
-    return RunFigures(figures, fronts, curves, terms, model_to_json(fit.model))
+    return RunFigures(figures, fronts, curves, terms, model_to_json(replace(fit.model, ensemble=Ensemble())))
 
 
 def _errors(fit: Fit, job: Job, start: int) -> dict[str, Any]:
@@ -96,8 +99,28 @@ def _errors(fit: Fit, job: Job, start: int) -> dict[str, Any]:
     for role, records, first in (("training", job.records, 0), ("test", job.tests, start)):
         for mode, steps in (("free_run", None), ("one_step", 1)) if records else ():
             figures[f"{role}_{mode}_rmse"] = _rmse(fit.model, records, steps, first)
+    with suppress(DivergenceError):
+        figures |= _ensemble_figures(fit.model, job.tests, start) if job.tests else {}
     for label, model in fit.baselines.items() if job.tests else ():
         figures[f"{label.replace(' ', '_')}_test_one_step_rmse"] = _rmse(model, job.tests, 1, start)
+    return figures
+
+
+def _ensemble_figures(model: Model[Any], records: Sequence[Record], start: int) -> dict[str, float]:
+    """Hindsight's band has one width, which holds just the share of these records."""
+    misses, medians, widths = [], [], []
+    for record in records:
+        for rows, run in runs_through(model, record, max(start, model.largest_lag) if start else None):
+            measured, scored = record.stack(model.outputs)[:, rows], np.s_[:, run.start_rows :]
+            misses.append(np.abs(measured - list(run.outputs.values()))[scored])
+            medians.append((measured - list(run.median().values()))[scored])
+            widths += [np.array(list(run.widths(_LEVEL).values()))[scored]] if model.ensemble.floors else []
+    figures = {"ensemble_test_free_run_rmse": _mean(np.sqrt(np.nanmean(np.hstack(medians) ** 2, axis=1)).tolist())}
+    if widths:
+        miss, width = np.hstack(misses), np.hstack(widths)
+        figures["band_share"] = float(np.mean((miss <= width)[~np.isnan(miss)]))
+        if (hindsight := np.nanquantile(miss, _LEVEL, axis=1)).all():
+            figures["band_width"] = _mean((np.median(width, axis=1) / hindsight).tolist())
     return figures
 
 

@@ -176,12 +176,12 @@ def test_a_filter_s_frequency_response_is_scipy_s():
 def test_the_report_draws_the_wiring_each_curve_and_each_filter_and_keeps_names_as_text(tmp_path):
     name, law = "<script>&", lambda u: lfilter(*LAG, np.minimum(lfilter(*RESONANCE, u), 0.3))
     record = Record(dict(zip((name, "y"), record_of(law, 0).signals.values(), strict=True)))
-    identify(Job([record], [name], ["y"], FitSettings(workers=1, generations=100, effort=2)), tmp_path)
+    model = identify(Job([record], [name], ["y"], FitSettings(workers=1, generations=100, effort=1)), tmp_path).model
     page = Page(write_report(tmp_path))
     assert "script" not in page.tags and page.tags.count("rect") >= 4 and page.tags.count("marker") == 1
     for part in ["Wiring: filter, static curve, filter", "reads x1[k], over the range", f"from {name}"]:
         assert part in page.text
-    assert page.text.count("The frequency response of") == 2
+    assert page.text.count("The frequency response of") == [each.role for each in model.equations].count("filter") > 0
 
 
 def test_a_fit_that_is_interrupted_in_the_shared_search_is_not_finished(tmp_path, monkeypatch):

@@ -148,7 +148,7 @@ def test_a_prior_gives_a_better_equation_from_a_dozen_rows():
 
 def test_the_priors_worth_moves_an_equation_from_the_plant_to_the_simulator():
     for worth, plant in ((1e-3, PLANT), (1e5, ROUGH)):
-        found = leading_coefficients(narx_fit(100, [ROUGH.record(100, 3)], prior_worth=worth))
+        found = leading_coefficients(narx_fit(100, [ROUGH.record(100, 3)], prior_worth=worth, factors="none"))
         assert found == pytest.approx(list(plant.coefficients.values()), abs=0.03)
 
 

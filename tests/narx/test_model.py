@@ -98,7 +98,7 @@ def test_a_model_survives_its_file():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 2', '"version": 3', "upgrade islands"),
+        ('"version": 3', '"version": 4', "upgrade islands"),
         ('"lag": 1', '"lag": 0', "impossible sample"),
         ('"lag": 2', '"lag": -2', "impossible sample"),
         ('"signal": "u"', '"signal": "w"', "impossible sample"),

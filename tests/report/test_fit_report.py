@@ -46,8 +46,10 @@ def test_the_report_is_whole_offline_and_keeps_names_as_text(run):
         "looks like noise",
         "standard error",
         "static curve",
-        "island 3",
-        "0 → 1",
+        "island 7",
+        "gain, step up",
+        "What the islands agree on",
+        "migrants travelled",
     ]
     assert [part for part in parts if part not in page.text] == []
 

@@ -172,8 +172,8 @@ def test_a_passing_failure_is_tried_again_and_a_changed_default_but_no_new_setti
     later = create_model("Later", __base__=type(settings), novelty=(int, 1))
     study.cells["file", "cubic"] = later(**settings.model_dump())
     assert counted(study, tmp_path, only=[run])[0] == 0
-    later = create_model("Later", __base__=type(settings), migrants=(int, 3))
-    study.cells["file", "cubic"] = later(**settings.model_dump(exclude={"migrants"}))
+    later = create_model("Later", __base__=type(settings), stagnation=(int, 3))
+    study.cells["file", "cubic"] = later(**settings.model_dump(exclude={"stagnation"}))
     assert counted(study, tmp_path, only=[run])[0] == 1
 
 

@@ -4,17 +4,20 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from islands.core.errors import IslandsError
 from islands.core.training import Training
+from islands.families.ensemble import Ensemble
 from islands.families.family import Searches
 from islands.families.fit import Fit
-from islands.families.narx.genome import Genome
+from islands.families.narx.genome import Genome, Refined
 from islands.families.narx.hidden.finalists import WiredShortlist
 from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.search import SharedSearch
 from islands.families.narx.hidden.space import HiddenSpace
+from islands.families.narx.leaders import put_forward
+from islands.families.narx.peers import Peers, good_teams, joined
 from islands.families.narx.refinement.finalists import Shortlist
 from islands.families.narx.results import Results, error_in_use, model_of
 from islands.families.narx.search import LIKELIHOODS, Elite, NarxSearch, generation_work
@@ -38,7 +41,7 @@ from islands.runner.loop import RunResult
 Kind = TypeVar("Kind")
 _log = logging.getLogger(__name__)
 
-_ASIDE_SHARE, _LEAST_GENERATIONS = 6, 10  # the search by likelihood gets a sixth, since a plant's own model is short
+_ASIDE_SHARE, _LEAST_GENERATIONS = 3, 10  # the search by likelihood gets a third, since a plant's own model is short
 _WALK_SHARE = 0.15  # of a search's work, for a last walk on all rows
 
 
@@ -59,23 +62,35 @@ class _Searched:
         return run
 
 
+class _Choice(NamedTuple):
+    """Each has an entry for each output."""
+
+    fronts: list[list[Finalist]]
+    team: Team
+    prices: Sequence[float]
+    ensembles: list[Ensemble]
+
+
 def fit_equations(given: Training, settings: NarxSettings, searches: Searches) -> Fit:
     given = weighed(given, settings, settings.prior_worth, settings.corrects_prior)
     training, spaces = prepare(given, settings)
     searched, surveys = [_search(training, space, searches) for space in spaces], [space.survey for space in spaces]
-    fronts, team, prices = _choose(training, searched, settings)
+    fronts, team, prices, ensembles = _choose(training, searched, settings)
     shared, run = _search_shared(training, searched, team, searches)
     best = min([team, *shared], key=partial(team_merit, prices=prices))
     results = Results(given, best, surveys)
     if best is team:
         groups = [
-            results.group([place], [(*team[:place], each, *team[place + 1 :]) for each in front], searched[place].main)
+            results.group([place], [_with(team, place, each) for each in front], searched[place].main)
             for place, front in enumerate(fronts)
         ]
     else:
         groups = [results.group(range(len(team)), team_front([team, *shared], best), run)]
+        ensembles = [Peers(good_teams([team, *shared], best, prices), training).ensemble_of(best)]
     worths = dict.fromkeys(given.outputs, given.prior_worth) if given.from_prior.any() else {}
-    return Fit(groups, settings, given, results.warnings(), results.notes(), prior_worths=worths)
+    return Fit(
+        groups, settings, given, results.warnings(), results.notes(), prior_worths=worths, ensemble=joined(ensembles)
+    )
 
 
 def _search(training: Training, space: SearchSpace, searches: Searches) -> _Searched:
@@ -111,24 +126,35 @@ def _search_shared(
     return _wired_teams(training, space, "free run", run), run
 
 
-def _choose(
-    training: Training, searched: Sequence[_Searched], settings: NarxSettings
-) -> tuple[list[list[Finalist]], Team, list[float]]:
-    """Each output's front, its chosen finalist, and its price of complexity."""
-    finalists, prices = zip(*(_finalists(training, each) for each in searched), strict=True)
+def _choose(training: Training, searched: Sequence[_Searched], settings: NarxSettings) -> _Choice:
+    finalists, prices, rivals = zip(*(_finalists(training, each) for each in searched), strict=True)
     if settings.choice == "accurate":
         team = tuple(min(group, key=lambda each: each.prediction_error) for group in finalists)
-        return list(finalists), team, list(prices)
+        return _Choice(list(finalists), team, prices, [])
     judged = training.sample(JUDGED_ROWS, training.outputs[0])
     choice = JointChoice(judged, finalists, prices, partial(model_of, judged))
-    team = choice.best()
-    return [front_of(choice.beside(team, place), team[place]) for place in range(len(team))], team, list(prices)
+    team, ensembles = choice.best(), []
+    for place, (group, price) in enumerate(zip(finalists, prices, strict=True)):
+        peers = Peers(good_teams([(each,) for each in group], (team[place],), [price]) + rivals[place], training)
+        # The plant's own model, by likelihood, needs no second opinion.
+        is_alone = team[place].signals <= {*training.inputs, training.outputs[place]}
+        if settings.refine and is_alone and team[place].criterion == "free run":
+            team = next(filter(choice.is_sound, (_with(team, place, each) for each in peers.by_consensus(price))), team)
+        ensembles.append(peers.ensemble_of((team[place],)))
+    fronts = [front_of(choice.beside(team, place), team[place]) for place in range(len(team))]
+    return _Choice(fronts, team, prices, ensembles)
 
 
-def _finalists(training: Training, searched: _Searched) -> tuple[list[Finalist], float]:
-    """One output's, and the price among them."""
+def _with(team: Team, place: int, finalist: Finalist) -> Team:
+    return (*team[:place], finalist, *team[place + 1 :])
+
+
+def _finalists(training: Training, searched: _Searched) -> tuple[list[Finalist], float, list[Team]]:
+    """One output's, and the price among them. If those by likelihood win, the good free-run fits come third."""
     shortlist, free_run, likelihood = Shortlist(searched.space, training), searched.by_free_run, searched.by_likelihood
-    plain = shortlist.finalists(_found(free_run, Genome), "free run") if free_run else []
+    plain = (
+        shortlist.finalists(_found(free_run, Genome), "free run", put_forward(free_run, Refined)) if free_run else []
+    )
     likely = shortlist.finalists(_found(likelihood, Genome), "whitened") if likelihood else []
     if free_run and any(finalist.leaves_only_noise for finalist in likely):
         likely += shortlist.refitted_with_noise(_found(free_run, Genome))
@@ -144,7 +170,10 @@ def _finalists(training: Training, searched: _Searched) -> tuple[list[Finalist],
     if not (group := contest(plain, likely, shortlist.white_price)):
         output = searched.space.alphabet.output
         raise IslandsError(f"no model of {output!r} stays bounded in a free run; require fewer terms")
-    return group, price_among(group, shortlist.white_price)
+    white, rivals = shortlist.white_price, []
+    if plain and group is likely and best_of(likely, white).stability == "stable":
+        rivals = good_teams([(each,) for each in plain], (best_of(plain, white),), [price_among(plain, white)])
+    return group, price_among(group, white), rivals
 
 
 def _charged_for_starts(finalists: list[Finalist], training: Training, white: float) -> list[Finalist]:
@@ -158,7 +187,8 @@ def _charged_for_starts(finalists: list[Finalist], training: Training, white: fl
 
 def _wired_teams(training: Training, space: HiddenSpace, criterion: Criterion, run: RunResult[Any]) -> list[Team]:
     work = generation_work(space.settings, training.rows) * space.settings.islands * run.generations
-    return WiredShortlist(space, training, criterion, _WALK_SHARE * work).teams(_found(run, Wired))
+    shortlist = WiredShortlist(space, training, criterion, _WALK_SHARE * work)
+    return shortlist.teams(_found(run, Wired), put_forward(run, Wired))
 
 
 def _found(run: RunResult[Any], kind: type[Kind]) -> list[Kind]:

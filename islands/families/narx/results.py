@@ -24,16 +24,20 @@ _NATURES = {"unstable": "is unstable on its own", "chaotic": "is chaotic and mag
 
 
 def model_of(training: Training, team: Team) -> NarxModel:
+    """If the team is for only some of the outputs, any other that it reads is an input."""
+    own, read = [each.equation.output for each in team], {name for each in team for name in each.signals}
+    inputs = training.inputs + tuple(name for name in training.outputs if name in read and name not in own)
     hidden = dict.fromkeys(equation for each in team for equation in each.hidden)
     equations = cast(tuple[Equation, ...], (*hidden, *(each.equation for each in team)))
-    ranges = training.ranges | {name: levels for each in team for name, levels in each.hidden_ranges.items()}
+    ranges = {name: training.ranges[name] for name in (*inputs, *own)}
+    ranges |= {name: levels for each in team for name, levels in each.hidden_ranges.items()}
     limits = limits_for(equations, ranges, [each.equation.output for each in team if each.stability != "stable"])
     noise = {each.equation.output: each.noise for each in team if each.noise is not None}
     likely = tuple(each.equation.output for each in team if each.criterion != "free run")
     seen = {name: values for each in team for name, values in each.seen_states.items()}
     errors = {name: pair for each in team for name, pair in each.errors.items()}
     return NarxModel(
-        training.inputs,
+        inputs,
         equations,
         ranges,
         training.sample_time,
@@ -50,10 +54,8 @@ def error_in_use(training: Training, finalist: Finalist) -> float:
     """Of the free run of one that reads no other output, with or without settling rows, whichever is less."""
     output = finalist.equation.output
     judged = training.sample(JUDGED_ROWS, output)
-    signals = judged.signals[[judged.names.index(name) for name in (*judged.inputs, output)]]
-    alone = replace(judged, outputs=(output,), signals=signals)
-    models = (replace(model_of(alone, (finalist,)), settling_rows=rows) for rows in (0, SETTLING_ROWS))
-    return min(errors_of(model, alone.records, None)[output] for model in models)
+    models = (replace(model_of(judged, (finalist,)), settling_rows=rows) for rows in (0, SETTLING_ROWS))
+    return min(errors_of(model, judged.records, None)[output] for model in models)
 
 
 class Results:

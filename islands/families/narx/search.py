@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, cast
 
@@ -13,11 +13,11 @@ from islands.families.narx.breeding.evolution import REFINEMENT
 from islands.families.narx.breeding.scoring import FITTED
 from islands.families.narx.genome import Fitted, Genome, Refined
 from islands.families.narx.hidden.elites import WiredElites
-from islands.families.narx.hidden.fitter import NetworkFitter
 from islands.families.narx.hidden.network import Wired
-from islands.families.narx.hidden.search import STORED_TYPES, random_for
+from islands.families.narx.hidden.search import STORED_TYPES, own_keys, random_for, shown_of
 from islands.families.narx.hidden.space import HiddenSpace
-from islands.families.narx.hidden.walks import Wirer
+from islands.families.narx.hidden.walks import Wirers
+from islands.families.narx.leaders import leaders_of, travellers_of
 from islands.families.narx.refinement.elites import RefinedElites, Walk
 from islands.families.narx.refinement.fitter import Fitter
 from islands.families.narx.refinement.walks import Refiner
@@ -60,10 +60,20 @@ class Kind:
 
 @dataclass
 class Island:
+    """Migrants join only its common elites. If they joined its own, all islands would soon hold one model."""
+
     kind: Kind
     population: Population
     refined: RefinedElites | None
     wired: WiredElites | None = None
+    common_refined: RefinedElites = field(default_factory=RefinedElites)
+    common_wired: WiredElites = field(default_factory=WiredElites)
+
+    def copy(self) -> "Island":
+        own = self.refined and self.refined.copy(), self.wired and self.wired.copy()
+        return Island(
+            self.kind, copy.deepcopy(self.population), *own, self.common_refined.copy(), self.common_wired.copy()
+        )
 
 
 class NarxSearch:
@@ -118,23 +128,22 @@ class NarxSearch:
         refined = refiner.begin(kind.frame, self.space.survey.sketch)
         # A short first round, so that a run stopped at any point has a model to show.
         refiner.work(refined, _FIRST_ROUND * self.generation_work, bred, open_stream(seed, island, 0, REFINEMENT))
-        return Island(kind, population, refined, self._wirer.begin() if self.hidden else None)
+        return Island(kind, population, refined, self._wirers.of(island).begin() if self.hidden else None)
 
     def advance(self, state: Island, epoch: Epoch, arrivals: Sequence[Candidate[Elite]]) -> Island:
-        elites = state.refined and state.refined.copy(), state.wired and state.wired.copy()
-        island = Island(state.kind, copy.deepcopy(state.population), *elites)
+        island = state.copy()
         breeder, grammar = self._breeders[island.kind.frame], self._grammars[island.kind]
-        if plain := [arrival.genome.terms for arrival in arrivals if isinstance(arrival.genome, Genome)]:
-            breeder.settle(island.population, grammar, epoch, plain)
         if island.refined is None:
+            if plain := [arrival.genome.terms for arrival in arrivals if isinstance(arrival.genome, Genome)]:
+                breeder.settle(island.population, grammar, epoch, plain)
             breeder.evolve(island.population, grammar, epoch)
             return island
         refiner = self._refiners[island.kind]
         for elite in (arrival.genome for arrival in arrivals):
             if isinstance(elite, Wired) and island.wired:
-                self._wirer.admit(island.wired, elite)
+                self._wirers.receive(epoch.island, island.common_wired, elite)
             elif isinstance(elite, Refined) and self._suits(elite, island.kind):
-                island.refined.admit(elite)
+                island.common_refined.admit(elite)
         start = epoch.start
         while start < epoch.stop:
             stop = min(start - start % ROUND + ROUND, epoch.stop)
@@ -142,7 +151,9 @@ class NarxSearch:
             if stop % ROUND == 0:
                 stream = open_stream(epoch.seed, epoch.island, stop, REFINEMENT)
                 left = self._work_on_hidden(island, ROUND * self.generation_work, epoch, stop)
-                refiner.work(island.refined, left, breeder.front(island.population), stream)
+                bred = breeder.front(island.population)
+                if refiner.share_out(island.refined, island.common_refined, left, bred, stream):
+                    island.population = breeder.begin(grammar, epoch.seed, epoch.island, stop)
                 parents = [refiner.draw_elite(island.refined, stream).terms for _ in range(_FED_BACK)]
                 breeder.settle(island.population, grammar, replace(epoch, start=stop), parents)
             start = stop
@@ -152,11 +163,24 @@ class NarxSearch:
         if state.refined is None:
             return cast(list[Candidate[Elite]], self._breeders[state.kind.frame].front(state.population))
         is_one_step, front = float(state.kind.criterion == "one step"), list[Candidate[Elite]]()
-        for e in state.refined.elites:
+        common = [state.common_refined.best(self._price(state))] if state.common_refined.elites else []
+        for e in {each.key: each for each in (*state.refined.shown, *common)}.values():
             flags = is_one_step, float(self.space.is_coupled(e.terms)), *[0.0, 1.0] * bool(self.hidden)
             front.append(Candidate(e.key, (e.held_out_error, e.complexity, *flags), e))
-        wired = state.wired.shown if state.wired else []
+        wired = shown_of(state.wired, state.common_wired) if state.wired else []
         return front + [Candidate(e.key, (e.held_out_error, e.complexity, 0.0, 0.0, 1.0, 0.0), e) for e in wired]
+
+    def travellers(self, state: Island, front: Sequence[Candidate[Elite]]) -> Sequence[Candidate[Elite]]:
+        if state.refined is None:
+            return front
+        return travellers_of(front, self._price(state), self.space.settings)
+
+    def leaders(self, state: Island, front: Sequence[Candidate[Elite]]) -> Sequence[Candidate[Elite]]:
+        if state.refined is None:
+            return ()
+        price = self._price(state)
+        own = {each.key for each in (state.refined.best(price), *state.refined.lineage.retired)}
+        return leaders_of(front, price, own | (own_keys(state.wired) if state.wired else set()))
 
     def aims(self, objectives: tuple[float, ...]) -> tuple[float, ...]:
         """Larger models gain a little for ever. Only a gain that pays the least price keeps a run going."""
@@ -166,6 +190,11 @@ class NarxSearch:
         is_apart = is_wired * (self.hidden.sample.rows != self.space.sample.rows)
         return self.hidden.worth(error, complexity), is_one_step, is_coupled, is_apart, -is_apart
 
+    def _price(self, island: Island) -> float:
+        assert island.refined
+        price = self._refiners[island.kind].price(island.refined)
+        return min(price, island.wired.price) if island.wired else price
+
     def _suits(self, elite: Refined, kind: Kind) -> bool:
         return elite.criterion == kind.criterion and (kind.coupled or not self.space.is_coupled(elite.terms))
 
@@ -174,11 +203,14 @@ class NarxSearch:
         if not (island.wired and island.refined):
             return allowance
         price, plain = island.wired.price, island.refined.elites
-        if island.wired.elites and island.wired.elites[0].score(price) + price < min(e.score(price) for e in plain):
+        wired = island.common_wired.elites[:1] + island.wired.elites[:1]
+        if any(each.score(price) + price < island.refined.best(price).score(price) for each in wired):
             share = _LEADING
         else:
             share = _NEEDLESS if plain[-1].correlation_length < WHITE else _TRAILING
-        self._wirer.work(island.wired, share * allowance, random_for(epoch, generation))
+        self._wirers.of(epoch.island).share_out(
+            island.wired, island.common_wired, share * allowance, random_for(epoch, generation)
+        )
         return (1 - share) * allowance
 
     @property
@@ -187,9 +219,9 @@ class NarxSearch:
         return sum(int(breeder.scorer.memo.counts[FITTED]) for breeder in self._breeders)
 
     @cached_property
-    def _wirer(self) -> Wirer:
+    def _wirers(self) -> Wirers:
         assert self.hidden
-        return Wirer(NetworkFitter(self.hidden, self.hidden.sample, self.kinds[0].criterion))
+        return Wirers(self.hidden, self.kinds[0].criterion)
 
     @cached_property
     def _breeders(self) -> list[Breeder]:

@@ -8,10 +8,12 @@ from pydantic import Field, field_validator, model_validator
 from islands.core.lags import LagSettings
 from islands.core.limits import MAX_DEGREE, MAX_HIDDEN, MAX_TERMS
 from islands.families.settings import FitSettings
+from islands.runner.topology import GROUP
 
 FACTOR_KINDS = ("abs", "sign", "sqrt", "hinge", "tanh", "difference")
 
 _DEFAULT_HIDDEN = 24
+_WHOLE_ISLANDS = 4  # up to so many have a whole population and effort each. Twice as many, or more, have half.
 _PAPER = {
     "islands": 1,
     "population": 75,
@@ -46,17 +48,17 @@ class NarxSettings(FitSettings, LagSettings):
     refine: bool = True
     """Improve the elites by local moves, and fit them to the free-run error."""
     effort: float = Field(default=1.0, ge=0.01, le=1000)
-    """Scales the work that each generation spends on that."""
+    """Scales the work that each island's generation spends on that. With fewer islands, the default rises to 1."""
     search_rows: int = Field(default=6000, ge=100, le=1_000_000)
     """Longer data are searched on windows of this many rows in all."""
     complexity: Literal["refined", "terms"] = "refined"
     """Count factors and small coefficients as well as terms, or terms alone."""
-    niching: Literal["adaptive", "fixed"] = "adaptive"
-    """Share the elites' fitness within their mean distance, or within `niche_radius`."""
+    niching: Literal["adaptive", "fixed", "none"] = "adaptive"
+    """Give each wiring a niche, and share the elites' fitness within their mean distance or `niche_radius`."""
     niche_radius: float = Field(default=0.1, gt=0)
     """The fixed radius, where the front spans 1 in each objective."""
     clustering: bool = True
-    """Favour the elites that are better than their centroid in both objectives."""
+    """Send the work and the migrants to the part of the front from which the model will be chosen."""
     crossover: Literal["protected", "plain"] = "protected"
     """Never cut a term that both parents hold, or cut anywhere."""
     mutation: Literal["full", "exponents", "terminals"] = "full"
@@ -68,7 +70,23 @@ class NarxSettings(FitSettings, LagSettings):
 
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(_PAPER) if given.get("preset") == "paper" else {}
+        if given.get("preset") == "paper":
+            return dict(_PAPER)
+        islands = given.get("islands") or given.get("runs") or GROUP
+        share = min(max(_WHOLE_ISLANDS / islands, 0.5), 1.0) if isinstance(islands, int) else 1.0
+        layout = {"islands": GROUP, "population": round(100 * share), "effort": share, "migrants": 4}
+        return layout | ({} if given.get("edges") else {"topology": "groups"})
+
+    @classmethod
+    def former_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        former = {
+            "islands": given.get("runs") or 4,
+            "population": 100,
+            "effort": 1.0,
+            "migrants": 2,
+            "topology": "ring",
+        }
+        return {} if given.get("preset") == "paper" else former
 
     @property
     def objective(self) -> str:

@@ -67,6 +67,9 @@ class JointChoice:
                 found += [joint[place]] if joint else []
         return found
 
+    def is_sound(self, team: Team) -> bool:
+        return self._together(team) is not None
+
     def _best_apart(self, groups: Sequence[list[Finalist]]) -> Team:
         pairs = zip(groups, self._prices, strict=True)
         return tuple(min(group, key=lambda each: merit(each, price)) for group, price in pairs)

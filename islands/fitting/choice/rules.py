@@ -33,6 +33,12 @@ NOISE_COST = 0.5  # of each coefficient of a noise model, which wasn't picked am
 _LEAST_PRICE = 0.003  # however long the record, a term must lower the error by 0.15%
 _MOST_PRICE = 0.1  # and however correlated the residual, 5% is enough
 
+# The ensemble. A model is good if its score is within so many prices of the chosen one's. A likelihood that leaves only
+# noise means what it says, so it has fewer rivals.
+GOOD, GOOD_BY_LIKELIHOOD = 8.0, 2.0
+DIFFERENT = 0.7  # of the error: models that are nearer to each other than this on new inputs count as one
+MOST_PEERS = 24
+
 # The error. Errors below this share of the output's size are rounding. They tie, so the simplest model wins.
 ROUNDING_ERROR = 1e-10
 JUDGED_ROWS = 200_000  # more rows than this no longer change a fit

@@ -18,6 +18,7 @@ from islands.families.narx.search_space import SearchSpace
 from islands.families.narx.terms import Grammar, Pool, new_pool
 from islands.fitting.choice.rules import ROUNDING_ERROR
 
+_NO_RADIUS = 1e-300  # no elite crowds another
 _CONFIRMED_LIMIT = 10_000
 _EXPECTED_GENERATIONS = 2048  # sizes the memory of known structures
 
@@ -41,16 +42,16 @@ class Breeder:
         self.scorer = new_scorer(
             data, np.array(self._frame.fixed), complexity, _EXPECTED_GENERATIONS * settings.population
         )
-        radius = ADAPTIVE if settings.niching == "adaptive" else settings.niche_radius
+        radius = {"adaptive": ADAPTIVE, "fixed": settings.niche_radius, "none": _NO_RADIUS}[settings.niching]
         self.operators = Operators(
             Sharing(radius, settings.clustering), settings.crossover == "protected", MUTATION_KINDS[settings.mutation]
         )
         self._confirmed: dict[bytes, Candidate[Genome]] = {}
 
-    def begin(self, grammar: Grammar, seed: int, island: int) -> Population:
+    def begin(self, grammar: Grammar, seed: int, island: int, generation: int = 0) -> Population:
         width = self._space.bred_terms
         members, elites = new_pool(self._space.settings.population, width), new_pool(MAX_ELITES + 1, width)
-        count = populate(members, elites, grammar, self.scorer, open_stream(seed, island, 0, BREEDING))
+        count = populate(members, elites, grammar, self.scorer, open_stream(seed, island, generation, BREEDING))
         return Population(members, elites, count)
 
     def evolve(self, population: Population, grammar: Grammar, epoch: Epoch) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from islands.families.narx.hidden.network import Wired
+from islands.families.narx.lineage import Lineage
 
 LINEAR = "filter"
 _LEAST_GAIN = 1e-4
@@ -39,9 +40,18 @@ class WiredElites:
     """How many walks have begun."""
     credit: float = 0.0
     """Work that is allowed and not yet done."""
+    lineage: Lineage[Wired] = field(default_factory=Lineage)
+    taste: int = 0
+    """Seeds the island's own liking for some moves and orders."""
 
     def copy(self) -> "WiredElites":
-        return replace(self, elites=list(self.elites), walk=self.walk and replace(self.walk))
+        walk = self.walk and replace(self.walk)
+        return replace(self, elites=list(self.elites), walk=walk, lineage=replace(self.lineage))
+
+    @property
+    def best(self) -> Wired | None:
+        """The retired count too."""
+        return min([*self.elites[:1], *self.lineage.retired], key=lambda each: each.score(self.price), default=None)
 
     @property
     def front(self) -> list[Wired]:
@@ -49,16 +59,17 @@ class WiredElites:
 
     @property
     def shown(self) -> list[Wired]:
-        """Those that migrate and join the archive: the likeliest sizes and wirings, and the most accurate."""
+        """Those that join the archive: the likeliest sizes and wirings, the most accurate, and the retired."""
         leaders = [own[0] for own in self.by_wiring(self.price).values()][:_SHOWN_WIRINGS]
         most_accurate = sorted(self.elites, key=lambda each: each.held_out_error)[:1]
-        return list(dict.fromkeys(self.front[:_SHOWN_SIZES] + leaders + most_accurate))
+        return list(dict.fromkeys(self.front[:_SHOWN_SIZES] + leaders + most_accurate + list(self.lineage.retired)))
 
-    def with_elite(self, new: Wired) -> list[Wired] | None:
+    def with_elite(self, new: Wired, has_niches: bool = True) -> list[Wired] | None:
         """None if it has no place. It competes only with its own wiring, since a young one is worse than the best."""
-        if any(each.niche == new.niche and _beats(each, new, _LEAST_GAIN) for each in self.elites):
+        rivals = [each for each in self.elites if each.niche == new.niche or not has_niches]
+        if any(_beats(each, new, _LEAST_GAIN) for each in rivals):
             return None
-        rest = [each for each in self.elites if each.niche != new.niche or not _beats(new, each, 0.0)]
+        rest = [each for each in self.elites if each not in rivals or not _beats(new, each, 0.0)]
         ranked = replace(self, elites=sorted([*rest, new], key=lambda each: each.score(self.price)))
         # A linear one of each order stays, since most wirings grow from them.
         # So does the most accurate, which sets the price.

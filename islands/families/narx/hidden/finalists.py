@@ -21,6 +21,7 @@ from islands.fitting.choice.adequacy import is_only_noise, noise_of
 from islands.fitting.choice.joint import Team
 from islands.fitting.choice.rules import Criterion, Finalist
 from islands.fitting.correlation import correlation_length
+from islands.runner.topology import group_count
 
 _ITERATIONS, _START_ITERATIONS = 40, 4
 _PRICE_FACTORS = (1, 1 / 3, 3, 10, 40)
@@ -35,17 +36,27 @@ class WiredShortlist:
         self._space, self._criterion, self._allowance = space, criterion, allowance
         judged = training.sample(rules.JUDGED_ROWS, space.outputs[0])
         self._fitter = NetworkFitter(space, space.standard(judged), criterion)
-        self._searched = NetworkFitter(space, space.sample, criterion)
+        self._searched = [NetworkFitter(space, each, criterion) for each in space.windows]
         self._local, self._is_sample = LocalSearch(self._fitter), self._fitter.training.rows == space.sample.rows
 
-    def teams(self, archive: Sequence[Wired]) -> list[Team]:
-        """Each has a finalist for each output. Those that leave only noise come a second time, fitted with it."""
+    def teams(self, archive: Sequence[Wired], leaders: Sequence[Wired] = ()) -> list[Team]:
+        """Each has a finalist for each output. Those that leave only noise come a second time, fitted with it.
+
+        `leaders` are those that the islands put forward. Fewer are fitted to long data, which takes long.
+        """
         if not archive:
             return []
-        price = self._price_among(archive, self._searched)
+        most_accurate = min(archive, key=lambda each: each.held_out_error)
+        price = self._price_among([most_accurate], self._searched[most_accurate.window])
         best = [min(archive, key=lambda each: each.score(price * factor)) for factor in _PRICE_FACTORS]
         ranked = sorted(archive, key=lambda each: each.score(price))
-        contenders = list(dict.fromkeys(best[:1] + ranked[:3] + best[1:]))[: _CONTENDERS + self._is_sample * 2]
+        if self._is_sample:
+            good = [each for each in leaders if each.score(price) < ranked[0].score(price) + rules.GOOD * price]
+            listed, count = best + ranked[:3] + good, rules.MOST_PEERS
+        else:  # errors on different windows can't be compared, so each group's best takes part
+            groups = group_count(self._space.settings.islands)
+            listed, count = [*best[:1], *leaders[:groups], *ranked[:3], *best[1:]], _CONTENDERS + groups - 1
+        contenders = list({each.key: each for each in listed}.values())[: min(count, rules.MOST_PEERS)]
         if not (polished := list(filter(None, map(self._polished, contenders)))):
             return []
         price = self._price_among(polished, self._fitter)
@@ -64,7 +75,7 @@ class WiredShortlist:
     def _polished(self, wired: Wired) -> Wired | None:
         network = wired.network
         if not self._is_sample:
-            network = started_for(self._fitter.training, network, self._searched)
+            network = started_for(self._fitter.training, network, self._searched[wired.window])
         fitted = self._local.fit(network, wired.error, _ITERATIONS)
         if fitted and self._local.is_sound(fitted.network):
             return fitted

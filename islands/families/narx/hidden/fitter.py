@@ -58,8 +58,10 @@ class Layout:
 class NetworkFitter:
     """`training` is in the space's standard units."""
 
-    def __init__(self, space: HiddenSpace, training: Training, criterion: Criterion = "free run") -> None:
-        self.space, self.training, self.criterion = space, training, criterion
+    def __init__(
+        self, space: HiddenSpace, training: Training, criterion: Criterion = "free run", window: int = 0
+    ) -> None:
+        self.space, self.training, self.criterion, self.window = space, training, criterion, window
         sizes = np.ones(len(space.outputs))
         self._runs = runs = lay_out_runs(training, tabulate([]), space.outputs, sizes)
         self.work, self.noise = runs.work, runs.noise
@@ -120,6 +122,7 @@ class NetworkFitter:
             held_out_error=rules.on_new_rows(held_out, self._count, len(values) - fitted.term_count),
             criterion=self.criterion,
             wiring=wiring_of(fitted.equations),
+            window=self.window,
         )
 
     def correlation(self, wired: Wired) -> float:

@@ -121,6 +121,8 @@ class Wired:
     held_out_error: float
     criterion: Criterion
     wiring: str
+    window: int = 0
+    """The rows that it was fitted on, among its space's."""
 
     @cached_property
     def niche(self) -> tuple[str, int]:

@@ -21,6 +21,7 @@ from islands.families.narx.hidden.algebra import (
     redirected,
     roots_of,
 )
+from islands.families.narx.hidden.crossover import crossed
 from islands.families.narx.hidden.fitter import NetworkFitter
 from islands.families.narx.hidden.network import Exact, Network, linear, reads, sources_of
 from islands.families.narx.hidden.proposals import bends
@@ -32,27 +33,44 @@ Item = TypeVar("Item")
 Move = Callable[[Network], Network | None]
 
 _NEARLY_INTEGRATES = 0.05  # a pole's distance from 1
+_DRAWN_MOVES = 6
+_TASTE = 0.6  # how far an island's chance of a move strays from the usual one, as a deviation of its logarithm
 
 
 class Rewiring:
-    def __init__(self, fitter: NetworkFitter, random: np.random.Generator) -> None:
-        self._fitter, self._space, self._random = fitter, fitter.space, random
+    def __init__(
+        self, fitter: NetworkFitter, random: np.random.Generator, taste: int = 0, donors: Sequence[Network] = ()
+    ) -> None:
+        """Each `taste` has its own favourite moves. The `donors` lend their blocks."""
+        self._fitter, self._space, self._random, self._donors = fitter, fitter.space, random, donors
         self.adjustments: tuple[Move, ...] = (self.bypass, self.shift, self.bend_again)
         """The moves that add no signal."""
-
-    def draw(self) -> tuple[Move, int]:
-        """A move, and how many of its variants to compare."""
         moves: list[tuple[Move, int, float]] = [
             (self.add_state, 6, 1.5),
             (self.integrate_exactly, 1, 0.5),
             (self.bypass, 1, 1),
             (self.shift, 3, 0.7),
+            (self.cross, 5, 0.7 * bool(donors)),
         ]
         if self._space.settings.is_nonlinear:
             moves += [(self.add_curve, 5, 3), (self.split, 8, 3), (self.add_backlash, 5, 1)]
             moves += [(self.add_hysteresis, 8, 1), (self.bend_again, 3, 1.5), (self.add_feedback, 6, 1)]
-        weights = np.array([weight for *_, weight in moves])
-        return moves[self._random.choice(len(moves), p=weights / weights.sum())][:2]
+        weights = np.random.default_rng(taste).lognormal(0, _TASTE, len(moves)) * [weight for *_, weight in moves]
+        self._moves, self._chances = [(move, variants) for move, variants, _ in moves], weights / weights.sum()
+
+    def draw(self) -> tuple[Move, int]:
+        """A move, and how many of its variants to compare."""
+        return self._moves[self._random.choice(len(self._moves), p=self._chances)]
+
+    def add_any(self, network: Network) -> Network | None:
+        """By the first of a few drawn moves that applies. Among its variants, the data choose the kind of move too."""
+        moves = (self.draw()[0] for _ in range(_DRAWN_MOVES))
+        return next(
+            filter(None, (move(network) for move in moves if move not in (*self.adjustments, self.cross))), None
+        )
+
+    def cross(self, network: Network) -> Network | None:
+        return crossed(network, self._pick(self._donors), self._space, self._random)
 
     def rectified(self) -> Network | None:
         """A start for an output that lacks its plant's sign, and so has no useful linear model."""

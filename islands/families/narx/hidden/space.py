@@ -18,10 +18,12 @@ from islands.fitting.equations.free_runs import ESTIMATED_RUNS
 from islands.fitting.survey.steps import level_count
 from islands.fitting.survey.subspace import modes_by_order
 from islands.fitting.survey.survey import Survey
+from islands.runner.topology import group_count
 
 _LEAST_ROWS = 100  # in one stretch; fewer can't tell a hidden signal from its start values
 _ROWS_PER_TERM = 5
 _LONGER = 8  # a slow output shows few events in the usual rows, and hidden signals would learn them by heart
+_WINDOWS = 4
 _SLACK = 2  # samples by which a linear start may answer before a dead time
 
 
@@ -41,6 +43,10 @@ class HiddenSpace:
         self.units = {n: (float(sample.signal(n).mean()), float(sample.signal(n).std()) or 1.0) for n in self.lags}
         """Each signal's (mean, deviation)."""
         self.sample = self.standard(sample)
+        turns = range(1, min(group_count(settings.islands), _WINDOWS, training.rows // sample.rows))
+        others = (training.sample(settings.search_rows, self.outputs[0], _LONGER, turn) for turn in turns)
+        self.windows = [self.sample, *(self.standard(each) for each in others if _is_long_enough(each))]
+        """Of long data, further groups of islands search other rows than the first."""
         self.traces = tuple(trace_of(name, self.sample.signal(name)) for name in self.inputs)
         self.curved = {name for name in self.lags if level_count(training.signal(name)) > 3}
         """The measured signals with enough levels to show a curve."""
@@ -60,7 +66,7 @@ class HiddenSpace:
         if not (settings.most_hidden and has_pasts and _input_lags(training, surveys)) or training.from_prior.any():
             return None
         sample = training.sample(settings.search_rows, surveys[0].output)
-        return cls(training, surveys, settings) if np.diff(sample.spans).max() - sample.lag >= _LEAST_ROWS else None
+        return cls(training, surveys, settings) if _is_long_enough(sample) else None
 
     def standard(self, training: Training) -> Training:
         """Its own signals, in as many of the longest spans as can have start values fitted."""
@@ -118,6 +124,10 @@ def trace_of(signal: str, values: Floats, starts: Floats | None = None) -> Trace
     steps = values[1:] - values[:-1]
     levels = np.sort(values)[(SHARES * (len(values) - 1)).astype(int)]
     return Trace(signal, levels, float(np.sqrt(np.mean(steps * steps))), starts)
+
+
+def _is_long_enough(sample: Training) -> bool:
+    return bool(np.diff(sample.spans).max() - sample.lag >= _LEAST_ROWS)
 
 
 def _input_lags(training: Training, surveys: Sequence[Survey]) -> dict[str, list[int]]:

@@ -1,6 +1,7 @@
 """Improves an island's elites with hidden signals, within a budget of work."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,16 +11,22 @@ from islands.families.narx.hidden import starts
 from islands.families.narx.hidden.algebra import MOST_DIRECT_ORDER
 from islands.families.narx.hidden.elites import LINEAR, WiredElites, WiredWalk
 from islands.families.narx.hidden.fitter import NetworkFitter
-from islands.families.narx.hidden.in_use import excesses_in_use
+from islands.families.narx.hidden.in_use import excesses_in_use, started_for
 from islands.families.narx.hidden.local_search import ITERATIONS, LocalSearch
 from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.rewiring import Rewiring
-from islands.fitting.work import WALK_STEP_WORK
+from islands.families.narx.hidden.space import HiddenSpace
+from islands.families.narx.lineage import common_share
+from islands.fitting.choice.rules import Criterion
+from islands.fitting.work import WALK_STEP_WORK, refinement_allowance
+from islands.runner.topology import group_of
 
-_FIRST_STARTS = 6  # walks that begin afresh, before any begins from an elite
+_FIRST_STARTS = 2  # walks that begin afresh, before any begins from an elite
 _PRICE_RANGE = 8  # a walk's price may be so many times below the elites'
 _FROM_LINEAR = 0.35  # the chance that a new signal is added to a linear elite, which no other move has bent yet
+_FAVOURED_ORDERS = 3  # an island leans to one of the best few of those
 _STRAIGHTENED = 0.25  # and that the elite first loses the bends of its filters
+_ANY_MOVE, _ANY_VARIANTS = 0.6, 8  # the chance that several kinds of move compete, and with how many variants
 _NEXT_WIRING = 0.35  # the chance to pass over a wiring for the next best
 _HOPE = 15  # a walk ends if so many steps at its pace wouldn't catch up with the best
 _UNOFFERED_STEPS, _TRIAL_RUNS, _MOST_FAILURES = 6, 2, 3
@@ -30,26 +37,61 @@ class Wirer:
 
     def __init__(self, fitter: NetworkFitter) -> None:
         self._fitter, self._space = fitter, fitter.space
-        self._local = LocalSearch(fitter)
+        self._local, self._has_niches = LocalSearch(fitter), self._space.settings.niching != "none"
         # A slow output's longer window affords fewer walks, and linear ones must not take them all.
-        self._first_starts = _FIRST_STARTS * min(self._space.settings.search_rows / self._space.sample.rows, 1.0)
+        self._first_starts = _FIRST_STARTS * min(self._space.settings.search_rows / fitter.training.rows, 1.0)
 
     def begin(self) -> WiredElites:
         return WiredElites(price=self._local.price_after(math.inf))
 
-    def work(self, elites: WiredElites, allowance: float, random: np.random.Generator) -> None:
+    def share_out(self, own: WiredElites, common: WiredElites, allowance: float, random: np.random.Generator) -> None:
+        """Work on an island's own elites, and on the common ones while those are better."""
+        if not own.starts:
+            own.taste = common.taste = int(random.integers(2**32))
+        # Linear models are common ground, since most wirings grow from them.
+        for elite in common.by_wiring(own.price).get(LINEAR, []):
+            self.admit(own, elite)
+        if common.elites and own.best and (share := common_share(own.best, common.elites[0], own.price)):
+            common.starts = max(common.starts, _FIRST_STARTS)
+            self.work(common, share * allowance, random, own.elites[:1] + common.elites[:2])
+            allowance *= 1 - share
+        before = set(own.elites)
+        self.work(own, allowance, random)
+        if not own.elites:
+            return
+        for elite in own.elites:
+            if elite not in before:
+                self.admit(common, elite)
+        if own.lineage.ends(own.elites[0], own.price, allowance / refinement_allowance(self._fitter.training.rows)):
+            own.elites, own.walk = [each for each in own.elites if each.wiring == LINEAR], None
+            own.taste = int(random.integers(2**32))
+
+    def work(
+        self, elites: WiredElites, allowance: float, random: np.random.Generator, donors: Sequence[Wired] = ()
+    ) -> None:
+        """The `donors` lend blocks."""
         spent = self._fitter.work
         spent[0], elites.credit = 0.0, elites.credit + allowance
+        networks = [each.network for each in donors if each.network.hidden]
         while elites.credit > spent[0]:
             spent[0] += WALK_STEP_WORK
             if elites.walk:
                 self._step(elites, elites.walk, random)
             else:
-                self._set_out(elites, random)
+                self._set_out(elites, Rewiring(self._fitter, random, elites.taste, networks), random)
         elites.credit -= spent[0]
 
+    def receive(self, common: WiredElites, migrant: Wired, source: NetworkFitter) -> None:
+        """One that was fitted on another window, by the `source`, has to prove itself on this one."""
+        if migrant.window == self._fitter.window:
+            self.admit(common, migrant)
+            return
+        network = started_for(self._fitter.training, migrant.network, source)
+        if refitted := self._local.fit(network, migrant.error, ITERATIONS):
+            self._offer(common, [refitted])
+
     def admit(self, elites: WiredElites, wired: Wired) -> None:
-        if not (changed := elites.with_elite(wired)):
+        if not (changed := elites.with_elite(wired, self._has_niches)):
             return
         elites.elites = changed
         if wired is min(elites.elites, key=lambda each: each.held_out_error):
@@ -79,7 +121,7 @@ class Wirer:
         excess, failures = None, 0
         for wired in sorted(path, key=lambda each: each.score(elites.price)):
             wired = self._charged(wired, excess or 0.0)
-            if failures == _MOST_FAILURES or not elites.with_elite(wired):
+            if failures == _MOST_FAILURES or not elites.with_elite(wired, self._has_niches):
                 continue
             if not self._local.is_sound(wired.network):
                 failures += 1
@@ -96,12 +138,12 @@ class Wirer:
             return wired
         return replace(wired, held_out_error=math.hypot(wired.held_out_error, self._fitter.unit * math.sqrt(excess)))
 
-    def _set_out(self, elites: WiredElites, random: np.random.Generator) -> None:
+    def _set_out(self, elites: WiredElites, rewiring: Rewiring, random: np.random.Generator) -> None:
         """Begin a walk from a linear model, from an elite as it is, or from an elite rewired."""
         # Walks at different prices work on different parts of the front.
         least = max(self._space.sample_price, elites.price / _PRICE_RANGE)
-        price = least * math.exp(random.uniform(0, math.log(1.5 * _PRICE_RANGE)))
-        kind, rewiring, niches = random.uniform(), Rewiring(self._fitter, random), elites.by_wiring(price)
+        price = least * math.exp(random.uniform(0, math.log(_PRICE_RANGE)))
+        kind, niches = random.uniform(), elites.by_wiring(price)
         elites.starts, bar, stays_linear = elites.starts + 1, math.inf, False
         if elites.starts <= round(self._first_starts) or not niches or kind < 0.1:
             start, stays_linear = self._fresh(rewiring, price, random), random.uniform() < 0.7
@@ -110,8 +152,11 @@ class Wirer:
             start = self._local.fit(parent.network, parent.error, ITERATIONS)
         else:
             move, variants = rewiring.draw()
+            if move not in rewiring.adjustments and random.uniform() < _ANY_MOVE:
+                move, variants = rewiring.add_any, _ANY_VARIANTS
             if move not in rewiring.adjustments and LINEAR in niches and random.uniform() < _FROM_LINEAR:
-                parent = niches[LINEAR][(random.geometric(0.25) - 1) % len(niches[LINEAR])]
+                rank = elites.taste % _FAVOURED_ORDERS + random.geometric(0.35) - 1
+                parent = niches[LINEAR][rank % len(niches[LINEAR])]
             else:
                 parent = self._draw(list(niches.values()), random)
             network = parent.network
@@ -141,5 +186,29 @@ class Wirer:
         )
 
     def _draw(self, niches: list[list[Wired]], random: np.random.Generator) -> Wired:
+        """Without clustering, the elites that could be chosen get no more work than the rest."""
+        if not self._space.settings.clustering:
+            own = niches[random.integers(len(niches))]
+            return own[random.integers(len(own))]
         own = niches[(random.geometric(1 - _NEXT_WIRING) - 1) % len(niches)]
         return own[(random.geometric(0.4) - 1) % len(own)]
+
+
+class Wirers:
+    """One for each window of the data, made when it is first needed. Each group of islands has a window."""
+
+    def __init__(self, space: HiddenSpace, criterion: Criterion = "free run") -> None:
+        self._space, self._criterion = space, criterion
+        self._made: dict[int, tuple[Wirer, NetworkFitter]] = {}
+
+    def of(self, island: int) -> Wirer:
+        return self._on(group_of(island, self._space.settings.islands) % len(self._space.windows))[0]
+
+    def receive(self, island: int, common: WiredElites, migrant: Wired) -> None:
+        self.of(island).receive(common, migrant, self._on(migrant.window)[1])
+
+    def _on(self, window: int) -> tuple[Wirer, NetworkFitter]:
+        if window not in self._made:
+            fitter = NetworkFitter(self._space, self._space.windows[window], self._criterion, window)
+            self._made[window] = Wirer(fitter), fitter
+        return self._made[window]

@@ -1,7 +1,7 @@
 """An equation in the user's names and units."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
@@ -132,6 +132,16 @@ class Equation(AnyEquation):
         if not is_polygon or len(self.reads) != 1 or self.output in self.signals:
             return []
         return sorted({factor.series.origin for factor in self.factors if factor.series.shape != "plain"})
+
+    def forms(self, names: Mapping[str, str]) -> list[str]:
+        def form(factor: Factor) -> str:
+            series = factor.series
+            name = names.get(series.signal, series.signal)
+            text = f"{'change in ' * series.difference}{name}[k{f'-{factor.lag}' * bool(factor.lag)}]"
+            shape = "bend" if series.shape in ("abs", "max", "min") else series.shape
+            return (text if shape == "plain" else f"{shape} of {text}") + f"^{factor.power}" * (factor.power > 1)
+
+        return [" * ".join(sorted(map(form, term.factors))) for term in self.terms if term.factors]
 
     def flaw(self) -> str | None:
         if any(term.degree > MAX_DEGREE for term in self.terms):

@@ -41,6 +41,9 @@ class NarxModel(Model[Equation]):
         """Its equations' roles from the inputs to the outputs, such as 'filter, static curve, filter'."""
         return wiring_of(self.equations)
 
+    def wiring_of(self, output: str) -> str:
+        return wiring_of(self.equations_for([output]))
+
     def remarks(self, rounded: bool = True) -> list[str]:
         wiring = [f"Wiring: {self.wiring}"] if self.hidden else []
         return wiring + super().remarks(rounded)
@@ -54,6 +57,11 @@ class NarxModel(Model[Equation]):
         from islands.families.narx.model.refit import Refit  # running a model needs none of the fitting code
 
         return Refit(self, records).fitted()._with_limits_renewed()
+
+    def nudged_to(self, records: Sequence[Record]) -> Self:
+        from islands.families.narx.model.refit import Refit
+
+        return Refit(self, records).nudged()
 
     def with_outputs_of(self, other: Self, outputs: Collection[str]) -> Self:
         joined = super().with_outputs_of(other, outputs)

@@ -8,8 +8,10 @@ import numpy as np
 
 from islands.core.arrays import Floats
 from islands.core.errors import DivergenceError
+from islands.core.noise import Noise
 from islands.core.records import Record
 from islands.core.training import Training
+from islands.families.ensemble import Ensemble
 from islands.families.model import Model
 from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.parameters import Parameters
@@ -20,6 +22,7 @@ from islands.fitting.marquardt import Stopping
 Equations = TypeVar("Equations", bound=Model[Equation])
 
 _STOPPING = Stopping(iterations=100, tolerance=1e-6, first_damping=1.0)
+_NUDGING, _LEAST_PULL = Stopping(iterations=12, first_damping=1e-4), 1e-3
 _POLE_SCALES = (1.0, 0.9, 0.7, 0.4)
 _ROWS_PER_PARAMETER = 2
 
@@ -76,7 +79,18 @@ class Refit(Generic[Equations]):
             fitted_by_likelihood=(),
             seen_states={},
             errors={},
+            ensemble=Ensemble(),
         )
+
+    def nudged(self) -> Equations:
+        """By the model's own criterion. All but its equations' numbers stay."""
+        model = self._model
+        if len(model.outputs) == 1 and model.outputs[0] in model.fitted_by_likelihood:
+            self.runs.noise[:] = model.noise.get(model.outputs[0], Noise())
+        np.maximum(self.unknowns.start_weights, _LEAST_PULL, out=self.unknowns.start_weights)
+        held = np.zeros(len(self.start))
+        parameters, *_ = fit_free_runs(self.runs, self.structure, self.unknowns, self.start, held, _NUDGING)
+        return replace(model, equations=self.equations(parameters), ensemble=Ensemble())
 
     def _descend(self, start: Floats) -> tuple[Floats, float]:
         return fit_free_runs(self.runs, self.structure, self.unknowns, start, np.zeros(len(start)), _STOPPING)[:2]

@@ -7,6 +7,7 @@ import numpy as np
 
 from islands.core.arrays import Ints
 from islands.families.narx.genome import Fitted, Refined
+from islands.families.narx.lineage import Lineage
 
 _TRIED_SLOTS = 2048
 _LEAST_GAIN = 1e-4
@@ -30,9 +31,19 @@ class RefinedElites:
     """Hashes of recently fitted structures, which a walk doesn't return to."""
     credit: float = 0.0
     """Work that is allowed and not yet done."""
+    lineage: Lineage[Refined] = field(default_factory=Lineage)
 
     def copy(self) -> "RefinedElites":
-        return replace(self, elites=list(self.elites), walk=self.walk and replace(self.walk), tried=self.tried.copy())
+        walk, lineage = self.walk and replace(self.walk), replace(self.lineage)
+        return replace(self, elites=list(self.elites), walk=walk, tried=self.tried.copy(), lineage=lineage)
+
+    @property
+    def shown(self) -> list[Refined]:
+        """Those that join the archive."""
+        return list({each.key: each for each in (*self.elites, *self.lineage.retired)}.values())
+
+    def best(self, price: float) -> Refined:
+        return min(self.shown, key=lambda each: each.score(price))
 
     def would_admit(self, fitted: Fitted) -> bool:
         bar = fitted.held_out_error * (1 + _LEAST_GAIN)

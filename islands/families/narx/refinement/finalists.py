@@ -35,10 +35,12 @@ class Shortlist:
         self._stress = StressTest(self._judged, [space.alphabet.output])
         self.white_price = rules.white_price(self._judged.weight, space.alphabet.terminals)
 
-    def finalists(self, archive: Sequence[Genome], criterion: Criterion) -> list[Finalist]:
-        """In order of complexity. The mean is among them, fitted by this `criterion`."""
+    def finalists(
+        self, archive: Sequence[Genome], criterion: Criterion, leaders: Sequence[Refined] = ()
+    ) -> list[Finalist]:
+        """In order of complexity. The islands' `leaders` are among them, and the mean, fitted by this `criterion`."""
         refined = [genome for genome in archive if isinstance(genome, Refined)]
-        listed: list[Genome] = list(self._contenders(refined) if refined else archive)
+        listed: list[Genome] = [*leaders[: rules.MOST_PEERS], *(self._contenders(refined) if refined else archive)]
         if self._space.allows_mean:
             mean = Genome(0, np.zeros(1, np.int64), np.zeros(1))
             listed.append(

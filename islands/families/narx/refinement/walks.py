@@ -9,6 +9,7 @@ from islands.core.search import Candidate
 from islands.core.streams import Stream, below, spin, uniform
 from islands.families.narx.breeding.fitness import Sharing, elite_fitness
 from islands.families.narx.genome import Fitted, Genome, Refined
+from islands.families.narx.lineage import common_share
 from islands.families.narx.refinement.elites import RefinedElites, Walk
 from islands.families.narx.refinement.fitter import ITERATIONS, Fitter
 from islands.families.narx.refinement.moves import make_move, propose_terms, survey
@@ -17,7 +18,7 @@ from islands.families.narx.terms import Grammar
 from islands.fitting.choice.rules import free_run_price, white_price
 from islands.fitting.choice.stability import StressTest
 from islands.fitting.survey.sketch import Sketch
-from islands.fitting.work import WALK_STEP_WORK
+from islands.fitting.work import WALK_STEP_WORK, refinement_allowance
 
 _PROPOSED_TERMS = 96
 _MOVES_TRIED = 4
@@ -37,7 +38,7 @@ class Refiner:
     ) -> None:
         """There is a fitter and a grammar for each frame. Without a stress test, every fit may become an elite."""
         self._fitters, self._grammars, self._stress, self._sharing = fitters, grammars, stress, sharing
-        self._max_terms = max_terms
+        self._max_terms, self._rows = max_terms, len(fitters[0].regression.weights)
         alphabet = fitters[0].frame.alphabet
         self._white_price = white_price(fitters[0].regression.rows, alphabet.terminals)
 
@@ -58,6 +59,30 @@ class Refiner:
                 self._offer(refined, fitter.fit(terms, coefficients, ITERATIONS))
         return refined
 
+    def share_out(
+        self,
+        own: RefinedElites,
+        common: RefinedElites,
+        allowance: float,
+        bred: Sequence[Candidate[Genome]],
+        stream: Stream,
+    ) -> bool:
+        """Work on an island's own elites, and on the common ones while those are better.
+
+        True if its own have stalled, and have been dropped but for the simplest.
+        """
+        price = self.price(own)
+        if common.elites and (share := common_share(own.best(price), common.best(price), price)):
+            self.work(common, share * allowance, bred, stream)
+            allowance *= 1 - share
+        self.work(own, allowance, bred, stream)
+        for elite in own.elites:
+            common.admit(elite)
+        best = min(own.elites, key=lambda each: each.score(price))
+        if stalled := own.lineage.ends(best, price, allowance / refinement_allowance(self._rows)):
+            own.elites, own.walk = own.elites[:1], None
+        return stalled
+
     def work(self, refined: RefinedElites, allowance: float, bred: Sequence[Candidate[Genome]], stream: Stream) -> None:
         """Spend the allowance on walks, which may start from the elites that the population has bred."""
         for fitter in self._fitters:
@@ -69,22 +94,22 @@ class Refiner:
                 self._step(refined, refined.walk, stream)
             elif start := self._new_start(refined, bred, stream):
                 # Walks at different prices work on different parts of the front.
-                refined.walk = Walk(start, self._price(refined) * math.exp(2.5 * uniform(stream) - 1.5))
+                refined.walk = Walk(start, self.price(refined) * math.exp(2.5 * uniform(stream) - 1.5))
                 self._offer(refined, start)
         refined.credit -= self._spent()
 
     def draw_elite(self, refined: RefinedElites, stream: Stream) -> Refined:
-        """By roulette on the elites' shared fitness, leaning towards those that could be chosen."""
-        elites, price = refined.elites, self._price(refined)
+        """By roulette on the elites' shared fitness. Clustering leans it towards those that could be chosen."""
+        elites, price = refined.elites, self.price(refined)
         points = np.array([(math.log(elite.held_out_error), elite.complexity) for elite in elites])
         scores = np.array([elite.score(price) for elite in elites])
-        promise = 1 / (1 + ((scores - scores.min()) / (3 * price)) ** 2)
+        promise = 1 / (1 + ((scores - scores.min()) / (3 * price)) ** 2 * self._sharing.clustering)
         return elites[spin(stream, np.cumsum(elite_fitness(points, self._sharing) * (promise + 0.02)))]
 
     def _spent(self) -> float:
         return sum(float(fitter.runs.work[0]) for fitter in self._fitters)
 
-    def _price(self, refined: RefinedElites) -> float:
+    def price(self, refined: RefinedElites) -> float:
         return free_run_price(self._white_price, refined.elites[-1].correlation_length)
 
     def _new_start(self, refined: RefinedElites, bred: Sequence[Candidate[Genome]], stream: Stream) -> Fitted | None:

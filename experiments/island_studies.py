@@ -1,0 +1,99 @@
+"""Runs more_work.toml, island_parts.toml or accuracy.toml repeat by repeat, and sums up what is finished.
+
+A planted plant has 500 training rows, and its test record has no noise.
+"""
+
+import argparse
+import math
+import statistics
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from hidden_plants import records
+from scipy.stats import wilcoxon
+
+from islands import load_study, read_study, run_study, write_csv
+
+ERROR, ENSEMBLE = "test_free_run_rmse", "ensemble_test_free_run_rmse"
+Runs = dict[tuple[str, str], dict[int, dict]]
+
+
+def lay_out_data(real: Path, folder: Path) -> None:
+    for each in real.resolve().iterdir():
+        (folder / each.name).symlink_to(each)
+    (folder / "planted").mkdir()
+    for kind in ("Wiener-Hammerstein", "cascade"):
+        for repeat in range(20):
+            train, test, clean = records(kind, 2000 + repeat, 500)
+            write_csv(folder / f"planted/{kind}-{repeat}-train.csv", train.signals)
+            write_csv(folder / f"planted/{kind}-{repeat}-test.csv", test.signals | {"y": clean})
+
+
+def log_ratios(runs: dict[int, dict], baseline: dict[int, dict], measure: str) -> list[float]:
+    """Paired by repeat. A run that diverges counts as ten times as bad."""
+    pairs = ((runs[n][measure] or math.inf, baseline[n][measure] or math.inf) for n in runs if n in baseline)
+    return [0.0 if a == b else math.log(min(max(a / b, 0.1), 10)) for a, b in pairs]
+
+
+def print_ratios(runs: Runs, baseline: str, measure: str) -> None:
+    problems, settings = (list(dict.fromkeys(cell[part] for cell in runs)) for part in (0, 1))
+    print(f"\n{measure} over that of {baseline!r}: geometric means (repeats)")
+    print("| Setting |", " | ".join(problems), "| All | p |")
+    for setting in (each for each in settings if each != baseline):
+        ratios = [log_ratios(runs.get((name, setting), {}), runs[name, baseline], measure) for name in problems]
+        cells = [f"{math.exp(statistics.fmean(each)):.2f} ({len(each)})" if each else "" for each in ratios]
+        mean, pooled = statistics.fmean(map(statistics.fmean, filter(None, ratios))), np.concatenate(ratios)
+        p = wilcoxon(pooled).pvalue if pooled.any() else 1.0
+        print(f"| {setting} |", " | ".join(cells), f"| {math.exp(mean):.3f} | {p:.2g} |")
+
+
+def print_bands(runs: Runs, setting: str) -> None:
+    print(
+        f"\n{setting!r}\n| Set | Repeats | Median error | Ensemble over chosen | In the band | Width over hindsight's |"
+    )
+    rows = []
+    for (problem, own), repeats in runs.items():
+        if own == setting and (sound := [each for each in repeats.values() if each["band_width"]]):
+            gain = statistics.geometric_mean(each[ENSEMBLE] / each[ERROR] for each in sound)
+            error, share, width = (
+                statistics.median(each[n] for each in sound) for n in (ERROR, "band_share", "band_width")
+            )
+            rows.append((gain, share, width))
+            print(f"| {problem} | {len(sound)} | {error:.3g} | {gain:.2f} | {share:.0%} | {width:.2f} |")
+    gains, shares, widths = zip(*rows, strict=True)
+    gain, share, width = statistics.geometric_mean(gains), statistics.median(shares), statistics.median(widths)
+    print(f"| All | | | {gain:.3f} | {share:.0%} | {width:.2f} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--repeats", type=int, default=20, help="0 only sums up")
+    parser.add_argument("--settings", nargs="+")
+    parser.add_argument("--problems", nargs="+")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        lay_out_data(given.data, Path(folder))
+        study = read_study(given.study, folder)
+    wanted = [
+        run
+        for run in sorted(study.runs(), key=lambda run: run.repeat)
+        if run.repeat < given.repeats
+        and run.setting in (given.settings or [run.setting])
+        and run.problem in (given.problems or [run.problem])
+    ]
+    if wanted:
+        run_study(study, given.out, only=wanted)
+    found: Runs = {}
+    for row in load_study(given.out).runs:
+        found.setdefault((row["problem"], row["setting"]), {})[row["repeat"]] = row
+    if study.baseline:
+        for measure in study.measures[:2]:
+            print_ratios(found, study.baseline, measure)
+    for name in (
+        dict.fromkeys(setting for _, setting in found) if "band_share" in study.measures or not study.baseline else ()
+    ):
+        print_bands(found, name)

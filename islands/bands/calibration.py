@@ -1,0 +1,111 @@
+"""Sizes a model's band on training rows that its parameters haven't seen.
+
+Its equations are fitted to either half of the rows, and run on the other. Halves, and not smaller blocks, since a new
+record lies as far from the training data as they do from each other.
+"""
+
+import math
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from islands.bands.levels import floor_at, require_level
+from islands.core.arrays import Floats
+from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
+from islands.core.records import Record
+from islands.core.training import Training
+from islands.families.ensemble import LEVELS, Ensemble, Floor
+from islands.families.model import Model
+from islands.fitting.correlation import correlation_length
+
+AnyModel = TypeVar("AnyModel", bound=Model[Any])
+
+LEAST_ROWS = 100
+_MOST_ROWS, _LONGER = 12_000, 4  # a slow output needs longer halves
+_MOST_SPENT = 0.5  # of the independent rows
+
+
+def free_run_band(model: Model[Any], records: Sequence[Record], level: float = 0.9) -> dict[str, float]:
+    """For each output, the half-width that the band for the share `level` has at the least.
+
+    `records` are those that the model was fitted to, with 100 samples or more. `simulate_band` gives the whole band,
+    which is wider wherever the model is less sure.
+    """
+    require_level(level)
+    return {name: floor_at(floor, level) for name, floor in _calibration(model, records, True).floors.items()}
+
+
+def calibrated(model: AnyModel, records: Sequence[Record], with_halves: bool = True) -> AnyModel:
+    """With a band from its training `records`. It has none if they are too few, or if it diverges on them."""
+    try:
+        return replace(model, ensemble=_calibration(model, records, with_halves))
+    except (InputError, DivergenceError):
+        return model
+
+
+def _calibration(model: Model[Any], records: Sequence[Record], with_halves: bool) -> Ensemble:
+    whole = Training.from_records(records, model.inputs, model.outputs, bridge=True)
+    if (measured := int(np.sum(~whole.missing)) - model.start_rows + model.settling_rows) < LEAST_ROWS:
+        raise InputError(f"a band needs {LEAST_ROWS} measured samples, and there are {max(measured, 0)}")
+    sample = whole.with_history(model.largest_lag).sample(_MOST_ROWS, model.outputs[0], _LONGER)
+    halves, floors = list[Model[Any]](), {}
+    for part in model.parts:
+        misses, excesses = _misses(part, sample), None
+        with suppress(InputError, DivergenceError):
+            if with_halves and (found := _on_halves(part, sample, misses)):
+                halves, excesses = halves + found[0], found[1]
+        for place, (output, miss) in enumerate(zip(part.outputs, misses, strict=True)):
+            known, own = miss[~np.isnan(miss)], _quantiles(miss)
+            widths = own * _akaike(part, output, known) if excesses is None else np.sqrt(own**2 + excesses[place])
+            sensor = math.sqrt(np.mean(np.diff(known) ** 2) / 2)
+            floors[output] = Floor(tuple(np.maximum.accumulate(widths).tolist()), sensor)
+    share, longest = min(sample.rows / whole.rows, 1.0), int(np.diff(whole.spans).max())
+    floors = {name: floors[name] for name in model.outputs}
+    return replace(model.ensemble, halves=tuple(halves), half_share=share, floors=floors, rows=longest)
+
+
+def _on_halves(model: Model[Any], sample: Training, misses: Floats) -> tuple[list[Model[Any]], Floats] | None:
+    """The fits to either half, and by how much their squared quantiles on the other exceed the model's own `misses`.
+
+    The excess is the geometric mean of the two. If one half holds the only step, a fit to the other fails on it, but
+    that says nothing of a fit to both.
+    """
+    middle, fits, excesses = int(np.median(np.flatnonzero(sample.fitted))), [], []
+    edges = (0, middle), (middle, sample.signals.shape[1])
+    for (start, stop), (first, last) in zip(edges, edges[::-1], strict=True):
+        if not (fit := model.nudged_to(_between(sample, start, stop).records)):
+            return None
+        first = max(first - model.start_rows, 0)
+        held_out = _misses(fit, _between(sample, first, last))
+        own = np.where(np.isnan(held_out), np.nan, misses[:, first:last])
+        fits.append(fit)
+        excesses.append([_quantiles(a) ** 2 - _quantiles(b) ** 2 for a, b in zip(held_out, own, strict=True)])
+    return fits, np.sqrt(np.prod(np.maximum(excesses, 0.0), axis=0))
+
+
+def _between(sample: Training, start: int, stop: int) -> Training:
+    spans = sample.spans.clip(start, stop).tolist()
+    return sample.cut([(first, last) for first, last in spans if last > first], sample.lag)
+
+
+def _misses(model: Model[Any], training: Training) -> Floats:
+    """Shape (outputs, rows), with NaN in start rows and gaps."""
+    with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
+        return np.hstack(model.misses(training.records))
+
+
+def _quantiles(miss: Floats) -> Floats:
+    if len(known := miss[~np.isnan(miss)]) < 2:
+        raise InputError("the records are too short for a band")
+    return np.quantile(np.abs(known), LEVELS)
+
+
+def _akaike(model: Model[Any], output: str, miss: Floats) -> float:
+    """Without held-out rows, the factor of the final prediction error makes up for a fit that flatters its own."""
+    parameters = sum(equation.size.parameters for equation in model.equations_for([output]))
+    spent = min(parameters * correlation_length(miss.copy(), 0.0) / len(miss), _MOST_SPENT)
+    return math.sqrt((1 + spent) / (1 - spent))

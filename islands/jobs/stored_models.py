@@ -1,0 +1,36 @@
+"""The models in a fit's folder, with their bands."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from islands.bands.calibration import calibrated
+from islands.families.model import Model
+from islands.families.model_file import load_model
+from islands.io.names import DATA_FILE, FRONT_FILE
+from islands.io.run_folder import read_parquet
+from islands.jobs.front_table import model_of_members
+from islands.jobs.job_file import read_fitted_job
+
+
+def load_with_band(path: str | PathLike[str]) -> Model[Any]:
+    """A model file of version 1 or 2 has no band, but its folder has the data for one."""
+    model = load_model(path)
+    return model if model.ensemble.floors else _with_band(model, Path(path))
+
+
+def load_member(folder: str | PathLike[str], *members: int) -> Model[Any]:
+    """The model of other members of the fronts in a fit's folder. Give one number for each front, counting from 1.
+
+    It has a band of its own. Only the chosen model has the other good ones.
+    """
+    file = Path(folder, FRONT_FILE)
+    model = model_of_members(read_parquet(file, ["output", "model"]).to_pylist(), members, str(file))
+    return chosen if (chosen := load_with_band(folder)) == model else _with_band(model, Path(folder))
+
+
+def _with_band(model: Model[Any], folder: Path) -> Model[Any]:
+    if not (folder / DATA_FILE).exists():
+        return model
+    job = read_fitted_job(folder)
+    return calibrated(model, job.records, with_halves=job.settings.fitted_steps is None)
