@@ -83,7 +83,7 @@ def test_each_repeat_may_have_its_own_file(read, tmp_path):
     assert [study.job(run).records[0].rows for run in study.runs()] == [50, 51]
 
 
-@pytest.mark.parametrize("name", ["quick", "planted", "paper_system", "ablations", "layouts"])
+@pytest.mark.parametrize("name", ["quick", "planted", "paper_system", "ablations", "more_work"])
 def test_the_shipped_studies_are_sound(name, request):
-    data = request.getfixturevalue("real_data") if name in ("ablations", "layouts") else None
+    data = request.getfixturevalue("real_data") if name in ("ablations", "more_work") else None
     assert len(list(read_study(Path(__file__).parents[2] / f"experiments/{name}.toml", data).runs())) >= 40
