@@ -12,6 +12,7 @@ import moocore
 import numpy as np
 from dryer_prior import REGRESSORS, measured, simulated
 from harness import ask_peer, parser_with_peers, pin_to_one_core
+from peers.constrained import PROBLEMS
 
 from islands import FitSettings, Nsga2, RunSettings, fit_kernel, optimise
 from islands.core.training import Training
@@ -63,6 +64,23 @@ def compare_on_zdt(peers: Path) -> None:
             f"  {name}: islands {igd:.4f} in {seconds:.3f} s, pymoo {peer_igd:.4f} in {peer_seconds:.2f} s; "
             f"{peer_seconds / seconds:.0f} times as fast"
         )
+
+
+def compare_with_constraints(peers: Path) -> None:
+    print("Hypervolume, where all fronts together span 0 to 1 and the reference is 1.1: medians of 10 seeds")
+    for name, (goals, limits, lower, upper, integers) in PROBLEMS.items():
+        search = Nsga2(goals, lower, upper, constraints=limits, integers=integers)
+        one_run(search, 0, 1)
+        ours = [one_run(search, seed, ZDT_GENERATIONS) for seed in SEEDS]
+        answers = ask_peer(peers, "pymoo_nsga2.py", constrained=name, seeds=SEEDS, generations=ZDT_GENERATIONS)
+        theirs = [(np.array(answer["front"]), answer["seconds"]) for answer in answers]
+        every = np.vstack([front for front, _ in ours + theirs])
+        low, extent = every.min(axis=0), np.ptp(every, axis=0)
+        (volume, seconds), (peer_volume, peer_seconds) = (
+            np.median([(moocore.hypervolume((front - low) / extent, [1.1, 1.1]), took) for front, took in runs], axis=0)
+            for runs in (ours, theirs)
+        )
+        print(f"  {name}: islands {volume:.4f}, pymoo {peer_volume:.4f}; {peer_seconds / seconds:.0f} times as fast")
 
 
 def dryer_fit(folder: Path, **settings: Any) -> Any:
@@ -128,5 +146,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     pin_to_one_core()
     compare_on_zdt(arguments.peers)
+    compare_with_constraints(arguments.peers)
     compare_on_dryer(arguments.peers, arguments.data)
     compare_with_exact_front(arguments.data)

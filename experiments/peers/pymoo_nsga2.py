@@ -1,12 +1,14 @@
-"""pymoo's NSGA-II with its own defaults, on a ZDT problem or on the paper's kernel objectives."""
+"""pymoo's NSGA-II with its own defaults, on a ZDT problem, a constrained one, or the paper's kernel objectives."""
 
 import json
 import sys
 from time import perf_counter
 
 import numpy as np
+from constrained import PROBLEMS
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.problem import Problem
+from pymoo.core.repair import Repair
 from pymoo.optimize import minimize
 from pymoo.problems import get_problem
 
@@ -24,10 +26,29 @@ class KernelProblem(Problem):
         out["F"] = np.sqrt((1 - 1e-5) * errors + 1e-5 * errors[:, ::-1])
 
 
+class Constrained(Problem):
+    def __init__(self, name: str) -> None:
+        self.goals, self.limits, lower, upper, self.integers = PROBLEMS[name]
+        count = self.limits(np.array([upper], float)).shape[1]
+        super().__init__(n_var=len(lower), n_obj=2, n_ieq_constr=count, xl=np.array(lower), xu=np.array(upper))
+
+    def _evaluate(self, x: np.ndarray, out: dict) -> None:
+        out["F"], out["G"] = self.goals(x), self.limits(x)
+
+
+class Rounding(Repair):
+    def _do(self, problem: Constrained, x: np.ndarray, **_: object) -> np.ndarray:
+        x[:, problem.integers] = x[:, problem.integers].round()
+        return x
+
+
 question, answers = json.load(sys.stdin), []
 for seed in question["seeds"]:
     if "zdt" in question:
         problem, options = get_problem(question["zdt"]), {}
+    elif "constrained" in question:
+        problem = Constrained(question["constrained"])
+        options = {"repair": Rounding()} if problem.integers else {}
     else:
         problem = KernelProblem(question)
         noise = np.random.default_rng(seed).normal(0, 0.1, (100, problem.n_var))

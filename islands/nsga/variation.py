@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from islands.core.arrays import Floats
+from islands.core.arrays import Floats, Ints
 from islands.core.compiled import compiled, compiled_inline
 from islands.core.streams import Stream, below, uniform
 
 _CROSSOVER_RATE = 0.9
 _CROSSOVER_INDEX, _MUTATION_INDEX = 15.0, 20.0
+_STEP_RATE = 0.5  # beside that of mutation
 _NEIGHBOURS = 3  # on each side along the front
 
 
@@ -86,3 +87,14 @@ def vary_vectors(parents: Floats, errors: Floats, lower: Floats, upper: Floats, 
                 gene += jitter * (upper[g] - lower[g]) * (uniform(stream) - 0.5)
             children[row, g] = min(max(gene, lower[g]), upper[g])
     return children
+
+
+@compiled
+def make_whole(children: Floats, integers: Ints, lower: Floats, upper: Floats, stream: Stream) -> None:
+    """Round some genes in place, up or down by chance. Some also step by one, which a small mutation never would."""
+    for row in range(len(children)):
+        for g in integers:
+            gene = np.floor(children[row, g] + uniform(stream))
+            if uniform(stream) * max(children.shape[1], 2) < _STEP_RATE:
+                gene += 1.0 if gene <= lower[g] or (gene < upper[g] and uniform(stream) < 0.5) else -1.0
+            children[row, g] = min(max(gene, lower[g]), upper[g]) + 0.0

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal
+from typing import Any, Generic, Literal
 
+from islands.core.pareto import in_order
 from islands.core.search import Candidate, Genome, Search, State
 from islands.runner.archive import Archive
 from islands.runner.checkpoint import Checkpoint, Keeper
@@ -39,6 +40,12 @@ class RunResult(Generic[Genome]):
     migrations: list[MigrationRow]
     leaders: Sequence[tuple[Candidate[Genome], ...]] = ()
     """For each island, what the search's `leaders` gave at the end."""
+
+    @property
+    def nearest(self) -> Any:
+        """If an `Nsga2` found no feasible member, the nearest one, with its `genome`, `objectives` and `violation`."""
+        leaders = [] if self.archive else in_order(each for island in self.leaders for each in island)
+        return leaders[0].genome if leaders else None
 
 
 def run_search(
@@ -88,7 +95,7 @@ def _stop_reason(settings: RunSettings, ledger: Ledger, seconds: float) -> StopR
         return "target"
     if ledger.generation >= settings.generation_limit:
         return "generations"
-    if settings.generations is None and ledger.generation - ledger.improved_at >= settings.stagnation:
+    if settings.generations is None and best and ledger.generation - ledger.improved_at >= settings.stagnation:
         return "stagnation"
     # Last, because it is the one reason that a repeat of the run may not share.
     if settings.time_limit is not None and seconds >= settings.time_limit:

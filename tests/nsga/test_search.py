@@ -1,3 +1,6 @@
+from itertools import product
+
+import moocore
 import numpy as np
 import pytest
 from scipy.stats import kstest
@@ -62,3 +65,78 @@ def test_crossover_and_mutation_follow_their_published_densities():
 def test_a_mistaken_problem_is_named(arguments, cause):
     with pytest.raises(InputError, match=cause):
         optimise(Nsga2(*arguments))
+
+
+def in_a_small_ball(genes):
+    return np.sum((genes - 0.5) ** 2, axis=-1) - 0.05**2
+
+
+def test_a_feasible_region_that_chance_would_never_hit_is_found_and_covered():
+    archive = optimise(
+        Nsga2(two_targets, [-9] * 6, [9] * 6, constraints=in_a_small_ball), RunSettings(islands=1)
+    ).archive
+    assert all(in_a_small_ball(each.genome) <= 0 for each in archive)
+    reach = 0.05 / np.sqrt(6)
+    assert [archive[0].objectives[0], archive[-1].objectives[1]] == pytest.approx([0.5 - reach] * 2, abs=0.2 * reach)
+
+
+def test_with_nothing_feasible_it_says_so_and_gives_the_nearest_member(tmp_path):
+    search = Nsga2(
+        two_targets, [0, 0], [1, 1], 20, constraints=lambda genes: np.column_stack([3 - genes.sum(axis=1)] * 2)
+    )
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="no feasible member.*exceeds the constraints by 2"):
+            run = optimise(search, RunSettings(generations=30), tmp_path)
+        assert not run.archive and run.nearest.genome == pytest.approx([1, 1], abs=1e-3)
+        assert run.nearest.objectives == pytest.approx((1, 0), abs=1e-3)
+    with pytest.warns(UserWarning, match="isn't finite"):
+        optimise(Nsga2(two_targets, [0], [1], constraints=lambda genes: genes * np.nan), RunSettings(generations=1))
+
+
+@pytest.mark.parametrize("variation", ["genes", "vectors"])
+def test_a_knapsack_of_whole_genes_gives_the_front_that_enumeration_does(variation):
+    worth, weight = np.random.default_rng(0).integers(1, 30, (2, 8))
+    every = np.array(list(product(range(2), repeat=8)))
+
+    def goals(genes):
+        assert np.isin(genes, (0, 1)).all()
+        return np.column_stack([-genes @ worth, genes @ weight])
+
+    allowed = goals(every[every.sum(axis=1) <= 4])
+    search = Nsga2(goals, [-0.5] * 8, [1.7] * 8, 40, variation, constraints=lambda g: g.sum(1) - 4, integers=range(8))
+    assert points(search, generations=40).tolist() == sorted(allowed[moocore.is_nondominated(allowed)].tolist())
+
+
+def test_a_function_of_one_member_gives_what_the_vectorised_one_does_and_is_not_asked_for_a_parent():
+    asked = []
+
+    def one(member):
+        asked.append(tuple(member))
+        return two_targets(member[None])[0].tolist()
+
+    common = {
+        "lower": [0, 0],
+        "upper": [3, 1],
+        "population": 10,
+        "integers": [0],
+        "constraints": lambda g: g.T[1] - 0.7,
+    }
+    found = points(Nsga2(one, elementwise=True, **common), islands=1, generations=30)
+    assert found.tobytes() == points(Nsga2(two_targets, **common), islands=1, generations=30).tobytes()
+    assert len(set(asked)) > 0.9 * len(asked) and len(asked) < 300
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"integers": [2]}, "from 0 to 1"),
+        ({"integers": [True, False]}, "places of genes"),
+        ({"integers": [1]}, "none within its bounds"),
+        ({"constraints": [in_a_small_ball]}, "one function"),
+        ({"constraints": lambda genes: genes.T}, "a row for each member"),
+        ({"constraints": lambda genes: genes > 0}, "true or false"),
+    ],
+)
+def test_mistaken_constraints_and_integers_are_named(options, cause):
+    with pytest.raises(InputError, match=cause):
+        optimise(Nsga2(two_targets, [0, 0.2], [1, 0.8], **options))
