@@ -1,7 +1,7 @@
 """Sizes a model's band on training rows that its parameters haven't seen.
 
-Its equations are fitted to either half of the rows, and run on the other. Halves, and not smaller blocks, since a new
-record lies as far from the training data as they do from each other.
+Its equations are fitted to either half of each record, and run on the other. Halves, and not smaller blocks, since a
+new record lies as far from the training data as they do from each other.
 """
 
 import math
@@ -19,6 +19,7 @@ from islands.core.errors import DivergenceError, ExtrapolationWarning, InputErro
 from islands.core.records import Record
 from islands.core.training import Training
 from islands.families.ensemble import LEVELS, Ensemble, Floor
+from islands.families.halves import HalfFit, half_fits
 from islands.families.model import Model
 from islands.fitting.correlation import correlation_length
 
@@ -56,8 +57,9 @@ def _calibration(model: Model[Any], records: Sequence[Record], with_halves: bool
     for part in model.parts:
         misses, excesses = _misses(part, sample), None
         with suppress(InputError, DivergenceError):
-            if with_halves and (found := _on_halves(part, sample, misses)):
-                halves, excesses = halves + found[0], found[1]
+            if with_halves and (fits := half_fits(part, sample)):
+                excesses = _excesses(part, fits)
+                halves += [each.model for each in fits]
         for place, (output, miss) in enumerate(zip(part.outputs, misses, strict=True)):
             known, own = miss[~np.isnan(miss)], _quantiles(miss)
             widths = own * _akaike(part, output, known) if excesses is None else np.sqrt(own**2 + excesses[place])
@@ -68,28 +70,17 @@ def _calibration(model: Model[Any], records: Sequence[Record], with_halves: bool
     return replace(model.ensemble, halves=tuple(halves), half_share=share, floors=floors, rows=longest)
 
 
-def _on_halves(model: Model[Any], sample: Training, misses: Floats) -> tuple[list[Model[Any]], Floats] | None:
-    """The fits to either half, and by how much their squared quantiles on the other exceed the model's own `misses`.
+def _excesses(model: Model[Any], fits: list[HalfFit]) -> Floats:
+    """By how much the squared quantiles of the fits' errors on unseen rows exceed the model's own there.
 
-    The excess is the geometric mean of the two. If one half holds the only step, a fit to the other fails on it, but
-    that says nothing of a fit to both.
+    It is the geometric mean of the two. If one half holds the only step, a fit to the other fails on it, but that says
+    nothing of a fit to both.
     """
-    middle, fits, excesses = int(np.median(np.flatnonzero(sample.fitted))), [], []
-    edges = (0, middle), (middle, sample.signals.shape[1])
-    for (start, stop), (first, last) in zip(edges, edges[::-1], strict=True):
-        if not (fit := model.nudged_to(_between(sample, start, stop).records)):
-            return None
-        first = max(first - model.start_rows, 0)
-        held_out = _misses(fit, _between(sample, first, last))
-        own = np.where(np.isnan(held_out), np.nan, misses[:, first:last])
-        fits.append(fit)
-        excesses.append([_quantiles(a) ** 2 - _quantiles(b) ** 2 for a, b in zip(held_out, own, strict=True)])
-    return fits, np.sqrt(np.prod(np.maximum(excesses, 0.0), axis=0))
-
-
-def _between(sample: Training, start: int, stop: int) -> Training:
-    spans = sample.spans.clip(start, stop).tolist()
-    return sample.cut([(first, last) for first, last in spans if last > first], sample.lag)
+    excesses = []
+    for fit, unseen in fits:
+        pairs = zip(_misses(fit, unseen), _misses(model, unseen), strict=True)
+        excesses.append([_quantiles(held_out) ** 2 - _quantiles(seen) ** 2 for held_out, seen in pairs])
+    return np.asarray(np.sqrt(np.prod(np.maximum(excesses, 0.0), axis=0)))
 
 
 def _misses(model: Model[Any], training: Training) -> Floats:

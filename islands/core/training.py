@@ -192,6 +192,17 @@ class Training:
         pieces = [(first + a, first + b) for first, last in self.spans for a, b in stretches(kept[first:last])]
         return self.cut([(start - self.lag, stop) for start, stop in pieces], self.lag)
 
+    def halves(self, start_rows: int) -> tuple["Training", "Training"]:
+        """The first and the second half of each span, the second after so many rows. Short spans take turns."""
+        parts: tuple[list[tuple[int, int]], list[tuple[int, int]]] = [], []
+        for place, (start, stop) in enumerate(self.spans.tolist()):
+            if (middle := (start + start_rows + stop) // 2) - start > 2 * start_rows or len(self.spans) == 1:
+                parts[0].append((start, middle))
+                parts[1].append((max(middle - start_rows, start), stop))
+            else:
+                parts[place % 2].append((start, stop))
+        return self.cut(parts[0], self.lag), self.cut(parts[1] or parts[0], self.lag)
+
     def cut(self, spans: Sequence[tuple[int, int]], lag: int) -> "Training":
         """The given stretches of rows as the spans. They may overlap."""
         signals, joined = _join([self.signals[:, start:stop] for start, stop in spans])

@@ -17,7 +17,7 @@ from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.search import SharedSearch
 from islands.families.narx.hidden.space import HiddenSpace
 from islands.families.narx.leaders import put_forward
-from islands.families.narx.peers import Peers, good_teams, joined
+from islands.families.narx.peers import Peers, good_teams, is_fragile, joined
 from islands.families.narx.refinement.finalists import Shortlist
 from islands.families.narx.results import Results, error_in_use, model_of
 from islands.families.narx.search import LIKELIHOODS, Elite, NarxSearch, generation_work
@@ -139,10 +139,15 @@ def _choose(training: Training, searched: Sequence[_Searched], settings: NarxSet
         # The plant's own model, by likelihood, needs no second opinion.
         is_alone = team[place].signals <= {*training.inputs, training.outputs[place]}
         if settings.refine and is_alone and team[place].criterion == "free run":
-            team = next(filter(choice.is_sound, (_with(team, place, each) for each in peers.by_consensus(price))), team)
+            ranked = peers.ranked(price, _if_short(training, settings))
+            team = next(filter(choice.is_sound, (_with(team, place, each) for each in ranked)), team)
         ensembles.append(peers.ensemble_of((team[place],)))
     fronts = [front_of(choice.beside(team, place), team[place]) for place in range(len(team))]
     return _Choice(fronts, team, prices, ensembles)
+
+
+def _if_short(training: Training, settings: NarxSettings) -> Training | None:
+    return training if training.rows <= settings.search_rows and not training.from_prior.any() else None
 
 
 def _with(team: Team, place: int, finalist: Finalist) -> Team:
@@ -171,8 +176,12 @@ def _finalists(training: Training, searched: _Searched) -> tuple[list[Finalist],
         output = searched.space.alphabet.output
         raise IslandsError(f"no model of {output!r} stays bounded in a free run; require fewer terms")
     white, rivals = shortlist.white_price, []
-    if plain and group is likely and best_of(likely, white).stability == "stable":
-        rivals = good_teams([(each,) for each in plain], (best_of(plain, white),), [price_among(plain, white)])
+    if plain and group is likely and (likeliest := best_of(likely, white)).stability == "stable":
+        rival, short = best_of(plain, white), _if_short(training, searched.space.settings)
+        if short and likeliest.hidden and is_fragile(likeliest, rival, short):
+            group = plain
+        else:
+            rivals = good_teams([(each,) for each in plain], (rival,), [price_among(plain, white)])
     return group, price_among(group, white), rivals
 
 

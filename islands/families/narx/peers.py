@@ -12,6 +12,7 @@ from islands.core.records import Record
 from islands.core.training import Training
 from islands.families.agreement import agreement_among
 from islands.families.ensemble import Ensemble
+from islands.families.halves import error_on_halves
 from islands.families.narx.model.model import NarxModel
 from islands.families.narx.results import model_of
 from islands.fitting.choice import rules
@@ -47,11 +48,20 @@ class Peers:
                 [(_probed(each, records, start_rows) / self._errors).ravel() for each in self._models]
             )
 
-    def by_consensus(self, price: float) -> list[Finalist]:
-        """For one output. The best comes first, where each one's distance from the consensus counts as an error."""
+    def ranked(self, price: float, short: Training | None) -> list[Finalist]:
+        """For one output, the best first. Each one's distance from the consensus counts as a further error.
+
+        If the data are `short`, so that the search saw all of them, its error on halves of them does too.
+        """
+        finalists = [each for (each,) in self._teams]
+        squares = (
+            np.array([each.held_out_error for each in finalists]) ** 2 + (self._errors[0] * distances(self._runs)) ** 2
+        )
+        if short and finalists[1:] and None not in (errors := [error_on_halves(each, short) for each in self._models]):
+            squares += rules.HALVES_WEIGHT * np.array(errors) ** 2
         scores = {
-            each: rules.score(math.hypot(each.held_out_error, distance), each.complexity, price)
-            for (each,), distance in zip(self._teams, self._errors[0] * distances(self._runs), strict=True)
+            each: rules.score(math.sqrt(sum_), each.complexity, price)
+            for each, sum_ in zip(finalists, squares, strict=True)
         }
         return sorted(scores, key=scores.__getitem__)
 
@@ -60,6 +70,12 @@ class Peers:
         models = [self._models[place] for place in order]
         agreement = {output: agreement_among(models, output) for output in models[0].outputs if models[1:]}
         return Ensemble(tuple(models[place] for place in different(self._runs[order])[1:]), agreement)
+
+
+def is_fragile(finalist: Finalist, rival: Finalist, short: Training) -> bool:
+    """Whether it does far worse on halves. Hidden signals can leave white noise by learning a record by heart."""
+    own, other = (error_on_halves(model_of(short, (each,)), short) for each in (finalist, rival))
+    return own is not None and other is not None and own > rules.FRAGILE * other
 
 
 def joined(ensembles: Sequence[Ensemble]) -> Ensemble:
