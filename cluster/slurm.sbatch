@@ -22,8 +22,15 @@ if [[ $# == 0 || ! -x $machines ]]; then
 fi
 
 host=$(scontrol show node "$SLURMD_NODENAME" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p')
-if ! ip=$(getent ahostsv4 "$host" | awk 'NR == 1 { print $1 }'); then
-    echo "error: the node $SLURMD_NODENAME has no IPv4 address under the name '$host'" >&2
+# Debian and Ubuntu give a host's own name a loopback address, at which no other node could reach it.
+address_of() { "$@" getent ahostsv4 "$host" | awk -v alone="$((others == 0))" 'alone || $1 !~ /^127\./ { print $1; exit }'; }
+others=$((SLURM_JOB_NUM_NODES - 1))
+ip=$(address_of env || true)
+if [[ -z $ip ]] && ((others > 0)); then
+    ip=$(address_of srun --nodes=1 --ntasks=1 --exclude="$SLURMD_NODENAME" || true)
+fi
+if [[ -z $ip ]]; then
+    echo "error: the node $SLURMD_NODENAME has no IPv4 address that others can reach under the name '$host'" >&2
     exit 1
 fi
 
@@ -33,7 +40,6 @@ trap 'rm -rf "$private"' EXIT
 export RAY_AUTH_TOKEN_PATH=$private/auth_token
 "$machines" token
 
-others=$((SLURM_JOB_NUM_NODES - 1))
 if ((others > 0)); then
     # A worker that fails must not take the rest with it.
     srun --nodes="$others" --ntasks="$others" --exclude="$SLURMD_NODENAME" --export=ALL --cpu-bind=none \

@@ -41,8 +41,8 @@ STAND_INS = {
         touch running
         for _ in {1..500}; do sleep 0.02; done""",
     "scontrol": """if [[ $1 == show ]]; then echo " NodeAddr=first Port=1"; else echo "$*" >> events; fi""",
-    "getent": "echo 127.0.0.1 STREAM first",
-    "srun": "exec sleep 10",
+    "getent": 'echo "${ELSEWHERE:-127.0.1.1} STREAM first"',
+    "srun": "[[ $* != *getent* ]] || ELSEWHERE=${SEEN_AS-10.0.0.1} exec getent; exec sleep 10",
     "mktemp": """exec "$MKTEMP" -d "$HOME/$(basename "$2")" """,  # keeps Ray's folder out of /tmp
 }
 
@@ -207,5 +207,13 @@ def test_a_head_that_fails_to_start_shows_why(machine):
 def test_a_slurm_job_saves_before_ray_ends_and_requeues_only_for_time(machine, name, restarts, then):
     job = machine.start("slurm.sbatch", "fit", SLURM_RESTART_COUNT=restarts)
     assert machine.interrupt(job, signal.Signals[name]) == (143, ["islands saved", "ray ended", *then])
-    assert {"--nodes=2", "--exclude=first", "worker", HEAD} <= set(machine.arguments("srun"))
+    assert {"--nodes=2", "--exclude=first", "worker", "10.0.0.1:6379"} <= set(machine.arguments("srun"))
     assert not list(machine.home.glob(".islands-job.*"))
+
+
+@on_linux
+def test_a_slurm_head_is_never_at_a_loopback_address_unless_it_is_alone(machine):
+    status, output = machine.run("slurm.sbatch", "fit", SEEN_AS="")
+    assert status == 1 and "no IPv4 address that others can reach" in output
+    assert machine.run("slurm.sbatch", "fit", SLURM_JOB_NUM_NODES="1", STATUS="0")[0] == 0
+    assert "--node-ip-address=127.0.1.1" in machine.arguments("ray")

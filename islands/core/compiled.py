@@ -17,6 +17,7 @@ from numba.extending import overload_method, register_jitable
 from platformdirs import user_cache_path
 
 from islands.core.code_cache import CodeCache
+from islands.core.inner_code import INNER, Entry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -51,12 +52,12 @@ def compiled_sums(function: Function) -> Function:
 
 def generic(function: Function) -> Function:
     """It stays plain Python, and is also compiled into any compiled caller, for whatever types that passes."""
-    return cast(Function, register_jitable(**_OPTIONS | {"_nrt": True})(function))
+    return cast(Function, register_jitable(**_OPTIONS | INNER | {"_nrt": True})(function))
 
 
 def generic_lean(function: Function) -> Function:
     """A generic function that makes no array."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(**_OPTIONS | INNER)(function))
 
 
 def tuple_method(lean: bool) -> Callable[[Function], Function]:
@@ -67,7 +68,7 @@ def tuple_method(lean: bool) -> Callable[[Function], Function]:
         def implementation(self: Any, *arguments: Any) -> Any:
             return getattr(self.instance_class, default.__name__, default)
 
-        options = _OPTIONS | ({"forceinline": True} if lean else {"_nrt": True})
+        options = _OPTIONS | INNER | ({"forceinline": True} if lean else {"_nrt": True})
         overload_method(numba.types.BaseNamedTuple, default.__name__, jit_options=options, strict=False)(implementation)
         return default
 
@@ -84,13 +85,16 @@ def compiled_for(loop: Function, program: type) -> Function:
 
 def _compile(function: Function, *callees: str, **chosen: Any) -> Function:
     """`callees` are modules whose code it calls though its own module doesn't import them."""
+    if numba.config.DISABLE_JIT:
+        return function
     # Without the interpreter's lock, a worker can tell the driver that it is busy and not stalled.
-    dispatcher = numba.njit(nogil=True, **_OPTIONS | chosen)(function)
-    if not numba.config.DISABLE_JIT:
-        root = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else user_cache_path("islands")
-        folder = root / "-".join(map(_fingerprint, (function.__module__, *callees)))
-        dispatcher._cache = CodeCache(folder, f"{function.__module__}.{function.__name__}")
-        dispatcher.compile = partial(_compile_in_turn, dispatcher, dispatcher.compile)
+    options = _OPTIONS | chosen | {"nopython": True, "nogil": True, "no_cfunc_wrapper": True}
+    dispatcher = Entry(function, targetoptions=options)
+    dispatcher.inner = numba.njit(**_OPTIONS | INNER | chosen)(function)
+    root = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else user_cache_path("islands")
+    folder = root / "-".join(map(_fingerprint, (function.__module__, *callees)))
+    dispatcher._cache = CodeCache(folder, f"{function.__module__}.{function.__name__}")
+    dispatcher.compile = partial(_compile_in_turn, dispatcher, dispatcher.compile)
     return cast(Function, dispatcher)
 
 

@@ -1,9 +1,9 @@
 """What a kind of model gives, so that everything else works with it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from islands.core.search import Genome, Search, State
 
@@ -14,6 +14,9 @@ if TYPE_CHECKING:  # `--help` and mistakes in settings need no compiler
     from islands.families.settings import FitSettings
     from islands.runner.loop import RunResult
     from islands.runner.settings import RunSettings
+
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,15 @@ class FrontLayout:
     logarithmic: bool = True
 
 
+class Request(NamedTuple):
+    """The arguments of `Searches.run`."""
+
+    outputs: Sequence[str]
+    search: Search[Any, Any]
+    part: object = None
+    aside: "RunSettings | None" = None
+
+
 class Searches(Protocol):
     """Runs a fit's searches wherever its settings say, with checkpoints if the fit has a folder."""
 
@@ -48,6 +60,12 @@ class Searches(Protocol):
         Several searches for one group need a `part` each, to name their checkpoints. A search that only prepares
         another gives its own settings as `aside`, and its progress isn't shown.
         """
+
+    def run_all(self, requests: Iterable[Request]) -> "list[RunResult[Any]]":
+        """As `run` for each, but side by side where there are cores for that. A request is taken as it starts."""
+
+    def each(self, function: Callable[[Argument], Result], arguments: Sequence[Argument]) -> list[Result]:
+        """A pure function's results, from wherever the searches run. It is pickled for each worker once."""
 
 
 class Family(ABC):
@@ -71,6 +89,10 @@ class Family(ABC):
     @abstractmethod
     def fit(self, training: "Training", settings: Any, searches: Searches) -> "Fit":
         """Search, and choose one model. The same arguments must give the same result."""
+
+    def warm_ups(self, settings: Any) -> list[str]:
+        """Functions, as 'module:name', that compile code which a fit needs late. Idle cores run them in a first fit."""
+        return []
 
     def work(self, settings: Any, rows: int) -> float:
         """About how many nanoseconds one output's search takes on one core. It only decides whether Ray is started."""

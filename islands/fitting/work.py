@@ -13,8 +13,10 @@ WALK_STEP_WORK = 2.5 * CALL_WORK
 """The interpreter's share of one step of a walk."""
 STUDY_RUN_WORK = 3e7
 """Any run's set-up and final choice."""
-WORK_WORTH_RAY = 15e9
-"""Below this much in all, starting Ray takes longer than it saves."""
+WORK_WORTH_WORKERS, WORK_WORTH_RAY, STUDY_WORTH_RAY = 0.5e9, 5e9, 15e9
+"""Below this much, nothing is gained by workers that are up, by starting Ray beside a fit, or by waiting for it."""
+WORK_WORTH_A_CORE = 5e9
+"""A study asks a cluster for a further core only for this much."""
 
 
 def refinement_allowance(rows: int) -> float:

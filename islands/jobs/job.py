@@ -21,6 +21,7 @@ from islands.families.model import Model
 from islands.families.settings import FitSettings
 from islands.fitting.survey.doubts import input_doubts
 from islands.fitting.survey.screening import Screening
+from islands.jobs.first_run import compiling_on_all_cores
 from islands.jobs.searches import FitSearches, OnEpoch, unwatched
 from islands.runner.checkpoint import Checkpoint
 
@@ -66,6 +67,10 @@ class Job:
 
     def fit(self, on_epoch: OnEpoch = unwatched, checkpoint: Checkpoint | None = None) -> Fit:
         """Search and choose, by the family that the settings name. `on_epoch` is told each search's progress."""
+        with compiling_on_all_cores(self.settings.family.warm_ups(self.settings), self.settings.workers):
+            return self._fit(on_epoch, checkpoint)
+
+    def _fit(self, on_epoch: OnEpoch, checkpoint: Checkpoint | None) -> Fit:
         settings = self.settings
         if not self.priors and settings.prior_worth is not None:
             raise InputError("prior_worth is given without a prior; add --prior, or leave it out")

@@ -2,6 +2,8 @@
 
 import json
 import platform
+from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -20,6 +22,7 @@ from islands.io.names import (
 )
 from islands.io.run_folder import RunFolder, read_parquet
 from islands.jobs.job import Job, Role, digest
+from islands.runner.ray_backend.worker import processor
 
 FORMAT, VERSION = "islands-run", 1
 _BREAKS = "islands.break"
@@ -63,10 +66,20 @@ class Description(BaseModel):
         folder.write_text(RUN_FILE, json.dumps(self.model_dump(), indent=1, ensure_ascii=False) + "\n")
 
 
+@cache
 def library_versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {
-        name: version(name) for name in ("islands", "numpy", "numba", "llvmlite", "moocore", "ray")
-    }
+    """And the processor: all that decides a result beside the job."""
+    libraries = {name: version(name) for name in ("islands", "numpy", "numba", "llvmlite", "moocore", "ray")}
+    return {"python": platform.python_version()} | libraries | {"processor": processor()}
+
+
+def described(versions: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
+def changes_since(versions: Mapping[str, str]) -> str:
+    """Those that differ from this process's, in words."""
+    return described({name: each for name, each in versions.items() if each != library_versions().get(name)})
 
 
 def describe(job: Job) -> Description:

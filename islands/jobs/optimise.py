@@ -10,8 +10,8 @@ from typing import Any
 
 from islands.core.search import Genome, Search, State
 from islands.io.run_folder import claim_run_folder
-from islands.jobs.searches import backend_for
 from islands.nsga.search import Nearest
+from islands.runner.backends import backend_at
 from islands.runner.checkpoint import PATTERN, Checkpoint
 from islands.runner.loop import RunResult, run_search
 from islands.runner.settings import RunSettings
@@ -30,7 +30,7 @@ def optimise(
         if checkpoints is not None:
             folder = stack.enter_context(claim_run_folder(Path(checkpoints), lambda entry: entry.match(PATTERN)))
             checkpoint = Checkpoint(folder.path, "search", _first_front(search, settings.seed))
-        backend = stack.enter_context(backend_for(settings, settings.islands, work=0.0))
+        backend = stack.enter_context(backend_at(settings))
         run = run_search(search, settings, backend, checkpoint=checkpoint)
     if not run.archive:
         warnings.warn(_why_empty(run), stacklevel=2)

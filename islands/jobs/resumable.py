@@ -21,8 +21,8 @@ from islands.io.tables import read_log
 from islands.jobs.job import Job
 from islands.jobs.job_file import (
     Description,
+    changes_since,
     describe,
-    library_versions,
     read_description,
     read_job,
     write_records,
@@ -49,7 +49,8 @@ def identify(job: Job, out: str | PathLike[str], on_epoch: OnEpoch = unwatched) 
             job = replace(job, settings=job.settings.continuing(stored.settings))
             description = describe(job)
             _require_same(stored, description, path)
-            description.searches = stored.searches
+            _warn_of_changes(stored)
+            description.searches, description.versions = stored.searches, stored.versions
         try:
             description.write(folder)
             write_records(job, folder)
@@ -91,8 +92,7 @@ def resume(
         _require_unchanged_files(job)
         if reached and not _has_checkpoint(held):
             _log.warning("%s has no checkpoints, so its search starts again", path)
-        if description.versions != library_versions():
-            _log.warning("the run began with other library versions, so it may differ from an unbroken one")
+        _warn_of_changes(description)
         description = description.model_copy(update={"settings": job.settings.model_dump(), "finished": False})
         return job, _carry_out(job, description, held, on_epoch, recorded=False)
 
@@ -129,6 +129,11 @@ def _carry_out(job: Job, description: Description, folder: RunFolder, on_epoch: 
         except WriteError as error:
             raise WriteError(f"{error}, then run `islands resume {shlex.quote(str(folder.path))}`") from None
     return fit
+
+
+def _warn_of_changes(stored: Description) -> None:
+    if changed := changes_since(stored.versions):
+        _log.warning("the run began with %s, so it may differ from an unbroken one", changed)
 
 
 def _has_results(folder: RunFolder) -> bool:

@@ -1,7 +1,7 @@
 """Puts a fit's searches on the back end that suits them."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -9,11 +9,13 @@ from typing import Any
 from joblib import cpu_count
 
 from islands.core.search import Genome, Search, State
+from islands.families.family import Argument, Request, Result
 from islands.families.fit import group_name
-from islands.fitting.work import WORK_WORTH_RAY
-from islands.runner.backends import open_backend
+from islands.fitting.work import WORK_WORTH_RAY, WORK_WORTH_WORKERS
+from islands.runner.backends import backend_at, is_private_ray_up, is_ray_worker
 from islands.runner.checkpoint import Checkpoint
-from islands.runner.loop import Progress, RunResult, run_search
+from islands.runner.each import run_each
+from islands.runner.loop import Plan, Progress, RunResult, run_searches
 from islands.runner.settings import Placement, RunSettings
 from islands.runner.tasks import Backend
 
@@ -25,12 +27,11 @@ def unwatched(output: str, progress: Progress[Any]) -> None:
     pass
 
 
-def backend_for(placement: Placement, width: int, work: float) -> AbstractContextManager[Backend]:
-    """For this much work in all, of which `width` parts can run at once."""
-    workers = placement.workers
-    if workers is None and placement.address is None and work > WORK_WORTH_RAY:
-        workers = min(cpu_count(), width)
-    return open_backend(workers, placement.address, placement.patience)
+def workers_for(placement: Placement, width: int, is_worth_ray: bool) -> Placement:
+    """With the default made definite. A task of the caller's Ray has been given its share of the machine."""
+    if placement.workers is None and placement.address is None and is_worth_ray and not is_ray_worker():
+        return Placement(workers=min(cpu_count(), width), patience=placement.patience)
+    return placement
 
 
 @dataclass
@@ -53,14 +54,28 @@ class FitSearches:
         part: object = None,
         aside: RunSettings | None = None,
     ) -> RunResult[Genome]:
+        return self.run_all([Request(outputs, search, part, aside)])[0]
+
+    def run_all(self, requests: Iterable[Request]) -> list[RunResult[Any]]:
+        runs = run_searches(map(self._plan, requests), self._backend)
+        self.was_interrupted |= any(run.stopped_by == "interrupt" for run in runs)
+        return runs
+
+    def each(self, function: Callable[[Argument], Result], arguments: Sequence[Argument]) -> list[Result]:
+        return run_each(function, arguments, self._backend)
+
+    def _plan(self, request: Request) -> Plan:
+        outputs, search, part, aside = request
         checkpoint = self.checkpoint and self.checkpoint.part(self.outputs.index(outputs[0]) + 1)
         if checkpoint and part is not None:
             checkpoint = checkpoint.part(part)
         on_epoch = None if aside else partial(self.on_epoch, group_name(outputs))
-        run = run_search(search, aside or self.settings, self._backend, on_epoch, checkpoint)
-        self.was_interrupted |= run.stopped_by == "interrupt"
-        return run
+        return Plan(search, aside or self.settings, on_epoch, checkpoint)
 
     @cached_property
     def _backend(self) -> Backend:
-        return self.cleanup.enter_context(backend_for(self.settings, self.settings.islands, self.work))
+        is_worth_ray = self.work > (WORK_WORTH_WORKERS if is_private_ray_up() else WORK_WORTH_RAY)
+        width, is_own = self.settings.islands * len(self.outputs), type(self.settings).__module__.startswith("islands.")
+        backend = self.cleanup.enter_context(backend_at(workers_for(self.settings, width, is_worth_ray), is_own))
+        backend.expect(width)
+        return backend

@@ -25,7 +25,7 @@ from islands.io.names import (
 from islands.io.run_folder import read_parquet
 from islands.jobs.front_table import Row, by_front
 from islands.jobs.job import Job
-from islands.jobs.job_file import Description, read_description, read_fitted_job
+from islands.jobs.job_file import Description, described, read_description, read_fitted_job
 from islands.jobs.stored_models import load_with_band
 from islands.report import fit_figures
 from islands.report.block_diagram import block_diagram
@@ -104,7 +104,7 @@ class _Report:
                 ["setting", "value"],
                 *([k, str(v)] for k, v in description.settings.items() if v not in (None, "")),
             ],
-            "versions": ", ".join(f"{name} {version}" for name, version in description.versions.items()),
+            "versions": described(description.versions),
             "warnings": self._warnings,
             "notes": list(dict.fromkeys(self._notes)),
         }

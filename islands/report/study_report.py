@@ -42,11 +42,18 @@ def write_study_report(result: StudyResult, findings: Findings) -> Path:
         "study.html",
         title=result.title,
         outline=outline(result),
-        failures=failures(result),
+        failures=[*failures(result), *_mixed_versions(result)],
         measures=measures,
         problems=problems,
         undrawn=len(names) - len(problems),
     )
+
+
+def _mixed_versions(result: StudyResult) -> list[str]:
+    counts = Counter(run.get("versions") for run in result.runs)
+    return [
+        f"{count:,} of the runs were made with {versions}." for versions, count in counts.items() if len(counts) > 1
+    ]
 
 
 def _distributions(runs: list[Row], measures: list[str], colours: dict[str, str]) -> Iterator[Picture]:

@@ -24,7 +24,7 @@ from islands.runner.host import IslandHost, Snapshot
 from islands.runner.ledger import HistoryRow, Ledger
 from islands.runner.migration import MigrationRow
 from islands.runner.settings import Placement
-from islands.runner.tasks import Outcome, unpacked
+from islands.runner.tasks import Away, Outcome, unpacked
 
 FORMAT, VERSION = "islands-checkpoint", 3
 PATTERN = "*.checkpoint"
@@ -64,7 +64,7 @@ class Keeper:
         self._types: Mapping[str, type] | None = getattr(host.search, "stored_types", None)
         self._files = checkpoint.files if checkpoint else []  # the one to write next comes first
         self._unsaved: Ledger | None = None
-        self._due = -math.inf
+        self._due, self._pause = -math.inf, LEAST_PAUSE_SECONDS
 
     def restore(self) -> Ledger | None:
         present = [path for path in self._files if path.exists()]
@@ -85,9 +85,19 @@ class Keeper:
         except (LookupError, TypeError, ValueError, AttributeError, pickle.UnpicklingError) as error:
             raise InputError(f"{newest} is damaged ({error!r}); delete it to go on without it") from None
 
-    def offer(self, ledger: Ledger) -> None:
-        self._unsaved = ledger
-        if time.monotonic() >= self._due:
+    def wants_states(self, generation: int) -> bool:
+        """Whether it will save the ledger at a generation that the islands are about to reach."""
+        settings, now = self._host.settings, time.monotonic()
+        is_last = generation + settings.migration_interval > settings.generation_limit
+        if self._checkpoint is None or self._checkpoint.halts or not (is_last or now >= self._due):
+            return False
+        self._due = now + self._pause
+        return True
+
+    def offer(self, ledger: Ledger, is_wanted: bool) -> None:
+        """One that isn't wanted is still saved if the run ends there, unless workers have kept its states."""
+        self._unsaved = None if any(isinstance(each.memory, Away) for each in ledger.outcomes) else ledger
+        if is_wanted:
             self.flush()
 
     def flush(self) -> None:
@@ -104,8 +114,7 @@ class Keeper:
             self._files.reverse()
         except InputError as error:
             _log.warning("generation %d has no checkpoint: %s", ledger.generation, error)
-        ended = time.monotonic()
-        self._due = ended + max(LEAST_PAUSE_SECONDS, _PAUSE_FACTOR * (ended - began))
+        self._pause = max(LEAST_PAUSE_SECONDS, _PAUSE_FACTOR * (time.monotonic() - began))
 
     def _identity(self) -> dict[str, Any]:
         assert self._checkpoint
@@ -156,7 +165,7 @@ class Keeper:
         outcomes = []
         for island, state in enumerate(states):
             epoch = Epoch(settings.seed, island, generation, generation)
-            outcomes.append(Outcome((generation, island), *self._host.describe(Snapshot(state, frozenset()), epoch)))
+            outcomes.append(Outcome(0, (generation, island), *self._host.describe(Snapshot(state, frozenset()), epoch)))
         history = [HistoryRow(*row) for row in document["history"]]
         migrations = [MigrationRow(*row) for row in document["migrations"]]
         return Ledger(archive, generation, document["improved_at"], history, migrations, outcomes)

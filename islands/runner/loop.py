@@ -1,10 +1,14 @@
 """The epoch loop: evolve, merge, migrate, until a reason to stop."""
 
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Generic, Literal
 
+from islands.core.errors import IslandsError
 from islands.core.pareto import in_order
 from islands.core.search import Candidate, Genome, Search, State
 from islands.runner.archive import Archive
@@ -48,6 +52,16 @@ class RunResult(Generic[Genome]):
         return leaders[0].genome if leaders else None
 
 
+@dataclass(frozen=True)
+class Plan:
+    """The arguments of `run_search`, but for the back end."""
+
+    search: Search[Any, Any]
+    settings: RunSettings
+    on_epoch: Callable[[Progress[Any]], None] | None = None
+    checkpoint: Checkpoint | None = None
+
+
 def run_search(
     search: Search[State, Genome],
     settings: RunSettings,
@@ -59,34 +73,97 @@ def run_search(
 
     `on_epoch` is called at the first generation and after each epoch.
     """
-    began, host = time.monotonic(), IslandHost(search, settings)
-    keeper = Keeper(checkpoint, host)
-    ledger = keeper.restore() or Ledger(Archive(settings.archive_size))
-    backend.begin(host, settings.islands)
-    schedule = Schedule(settings, backend, ledger.generation, ledger.outcomes)
-    # Signals wait while the ledger changes or is saved, so that it is whole however the run ends.
+    return run_searches([Plan(search, settings, on_epoch, checkpoint)], backend)[0]
+
+
+def run_searches(plans: Iterable[Plan], backend: Backend) -> list[RunResult[Any]]:
+    """Side by side, as far as it takes to keep the workers busy. More would only fill their memory."""
+    waiting, runs, results = enumerate(plans), dict[int, tuple[int, _Run]](), {}
+    failures: dict[int, IslandsError] = {}
+    # Signals wait while a ledger changes or is saved, so that it is whole however the runs end.
     with SignalGuard() as signals:
         try:
             while True:
                 with signals.released():
-                    if ledger.outcomes:
-                        if on_epoch is not None:
-                            on_epoch(Progress(ledger.generation, settings.generation_limit, ledger.archive.candidates))
-                        reason = _stop_reason(settings, ledger, time.monotonic() - began)
-                        if reason := reason or ("interrupt" if checkpoint and checkpoint.halts else None):
+                    while not failures and _has_room([run.islands for _, run in runs.values()], backend):
+                        if not (planned := next(waiting, None)):
                             break
-                    generation, outcomes = schedule.next_stage()
-                # A longer run wouldn't pause after a part of an epoch, so an extension starts before that part.
-                whole = generation % settings.migration_interval == 0
-                if not whole:
-                    keeper.flush()
-                ledger.enter(generation, outcomes, settings, getattr(search, "aims", tuple))
-                if whole:
-                    keeper.offer(ledger)
+                        run = _Run(planned[1], backend, signals)
+                        runs[run.service] = planned[0], run
+                        run.begin()
+                for place, run in list(runs.values()):
+                    try:
+                        if result := run.go_on():
+                            results[place] = result
+                    except IslandsError as error:
+                        failures[place] = error
+                    if place in results or place in failures:
+                        runs.pop(run.service)[1].end()
+                        break
+                else:
+                    # The earliest plan's error is raised, so that it is the same on any number of workers.
+                    if not any(place < min(failures, default=math.inf) for place, _ in runs.values()):
+                        break
+                    with signals.released():
+                        for service, outcomes in groupby(backend.collect(), attrgetter("service")):
+                            runs[service][1].schedule.take_in(list(outcomes))
         finally:
-            keeper.flush()
-    leaders = [outcome.result.leaders for outcome in ledger.outcomes]
-    return RunResult(ledger.archive.candidates, ledger.generation, reason, ledger.history, ledger.migrations, leaders)
+            for _, run in runs.values():
+                run.end()
+    if failures:
+        raise failures[min(failures)]
+    return [results[place] for place in sorted(results)]
+
+
+def _has_room(islands: list[int], backend: Backend) -> bool:
+    """Beside searches with so many islands each. A second one fills the gaps in the first."""
+    return len(islands) < 1 + backend.is_parallel or sum(islands) < backend.workers
+
+
+class _Run:
+    def __init__(self, plan: Plan, backend: Backend, signals: SignalGuard) -> None:
+        self._plan, self._backend, self._signals, self._began = plan, backend, signals, time.monotonic()
+        host, self.islands = IslandHost(plan.search, plan.settings), plan.settings.islands
+        self._keeper = Keeper(plan.checkpoint, host)
+        self._ledger = self._keeper.restore() or Ledger(Archive(plan.settings.archive_size))
+        self._is_reported = not self._ledger.outcomes
+        backend.expect(self.islands)
+        self.service = backend.add(host)
+        self.schedule = Schedule(plan.settings, backend, self.service, self._keeper.wants_states)
+
+    def begin(self) -> None:
+        self.schedule.begin(self._ledger.generation, self._ledger.outcomes)
+
+    def go_on(self) -> RunResult[Any] | None:
+        """Through the generations that all islands have reached. The result comes once there is a reason to stop."""
+        plan, ledger, settings = self._plan, self._ledger, self._plan.settings
+        while True:
+            if not self._is_reported and (reason := self._report()):
+                leaders = [outcome.result.leaders for outcome in ledger.outcomes]
+                logs = ledger.history, ledger.migrations
+                return RunResult(ledger.archive.candidates, ledger.generation, reason, *logs, leaders)
+            if not (stage := self.schedule.next_stage()):
+                return None
+            generation, outcomes, is_wanted = stage
+            # A longer run wouldn't pause after a part of an epoch, so an extension starts before that part.
+            if not (is_whole := generation % settings.migration_interval == 0):
+                self._keeper.flush()
+            ledger.enter(generation, outcomes, settings, getattr(plan.search, "aims", tuple))
+            if is_whole:
+                self._keeper.offer(ledger, is_wanted)
+            self._is_reported = False
+
+    def end(self) -> None:
+        self._keeper.flush()
+        self._backend.remove(self.service)
+
+    def _report(self) -> StopReason | None:
+        plan, ledger, self._is_reported = self._plan, self._ledger, True
+        with self._signals.released():
+            if plan.on_epoch is not None:
+                plan.on_epoch(Progress(ledger.generation, plan.settings.generation_limit, ledger.archive.candidates))
+        reason = _stop_reason(plan.settings, ledger, time.monotonic() - self._began)
+        return reason or ("interrupt" if plan.checkpoint and plan.checkpoint.halts else None)
 
 
 def _stop_reason(settings: RunSettings, ledger: Ledger, seconds: float) -> StopReason | None:

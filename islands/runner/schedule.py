@@ -3,21 +3,22 @@
 No island waits for the slowest one or for the driver's merge. What it receives is the same as if it had.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from islands.core.search import Epoch
 from islands.runner.migration import edges_after
 from islands.runner.settings import RunSettings
 from islands.runner.tasks import Backend, Outcome, Task
 
-# How many epochs an island may get beyond the last one that all have finished. Each holds a state in the driver.
+# How many epochs an island may get beyond the last one that all have finished.
 _LEAD = 3
 
 
 class _Stage:
     """The islands' outcomes at one generation, as they come in."""
 
-    def __init__(self, settings: RunSettings, generation: int) -> None:
+    def __init__(self, settings: RunSettings, generation: int, is_kept: bool) -> None:
+        self.is_kept, self.has_error = is_kept, False
         self.outcomes: dict[int, Outcome] = {}
         self.held: list[Task] = []
         self.sources: list[list[int]] = [[] for _ in range(settings.islands)]
@@ -31,39 +32,53 @@ class _Stage:
 class Schedule:
     """A task's order is (the generation that it reaches, its island)."""
 
-    def __init__(self, settings: RunSettings, backend: Backend, generation: int, known: Sequence[Outcome]) -> None:
+    def __init__(
+        self, settings: RunSettings, backend: Backend, service: int, wants_states: Callable[[int], bool]
+    ) -> None:
+        """`wants_states` is asked once for each generation that the islands are about to reach."""
+        self._settings, self._backend, self._service, self._wants_states = settings, backend, service, wants_states
+        self._stages: dict[int, _Stage] = {}
+        self._generation = 0
+
+    def begin(self, generation: int, known: Sequence[Outcome]) -> None:
         """From the outcomes that a checkpoint has at that generation. Without any, the islands are started."""
-        self._settings, self._backend, self._generation = settings, backend, generation
-        self._stages = {generation: _Stage(settings, generation)}
+        self._generation = generation
         if known:
-            self._take_in(known)
+            self._stages[generation] = _Stage(self._settings, generation, False)
+            self.take_in(known)
             self._pass_stage()
         else:
-            epochs = (Epoch(settings.seed, island, 0, 0) for island in range(settings.islands))
-            backend.submit([Task((0, epoch.island), (epoch, ()), epoch.island) for epoch in epochs])
+            epochs, is_kept = (
+                (Epoch(self._settings.seed, n, 0, 0) for n in range(self._settings.islands)),
+                self._stage(0).is_kept,
+            )
+            self._backend.submit([Task(self._service, (0, e.island), (e, ()), e.island, None, is_kept) for e in epochs])
 
-    def next_stage(self) -> tuple[int, list[Outcome]]:
-        """The next generation that every island reaches, and their outcomes there."""
-        generation, outcomes = self._generation, self._stage(self._generation).outcomes
+    def next_stage(self) -> tuple[int, list[Outcome], bool] | None:
+        """The next generation, if every island has reached it, their outcomes there, and whether their states came."""
+        generation, stage, islands = self._generation, self._stages.get(self._generation), range(self._settings.islands)
+        if not stage or (len(stage.outcomes) < len(islands) and not stage.has_error):
+            return None
         # In order, so that the same error is raised on any number of workers.
-        for island in range(self._settings.islands):
-            while island not in outcomes:
-                self._take_in(self._backend.collect())
-            if error := outcomes[island].error:
+        for island in islands:
+            if island not in stage.outcomes:
+                return None
+            if error := stage.outcomes[island].error:
                 raise error
         self._pass_stage()
-        return generation, [outcomes[island] for island in range(self._settings.islands)]
+        return generation, [stage.outcomes[island] for island in islands], stage.is_kept
 
     def _pass_stage(self) -> None:
         del self._stages[self._generation]
         self._generation = self._after(self._generation)
         self._release()
 
-    def _take_in(self, outcomes: Sequence[Outcome]) -> None:
+    def take_in(self, outcomes: Sequence[Outcome]) -> None:
         for outcome in outcomes:
             generation, island = outcome.order
             stage = self._stage(generation)
             stage.outcomes[island] = outcome
+            stage.has_error |= outcome.error is not None
             if outcome.error or generation >= self._settings.generation_limit:
                 continue
             for dependant in stage.dependants[island]:
@@ -83,11 +98,12 @@ class Schedule:
     def _task(self, stage: _Stage, generation: int, island: int) -> Task:
         epoch = Epoch(self._settings.seed, island, generation, self._after(generation), self._settings.replace)
         arrivals = [elite for source in stage.sources[island] for elite in stage.outcomes[source].result.emigrants]
-        return Task((epoch.stop, island), (epoch, arrivals), island, stage.outcomes[island].memory)
+        memory, is_kept = stage.outcomes[island].memory, self._stage(epoch.stop).is_kept
+        return Task(self._service, (epoch.stop, island), (epoch, arrivals), island, memory, is_kept)
 
     def _stage(self, generation: int) -> _Stage:
         if generation not in self._stages:
-            self._stages[generation] = _Stage(self._settings, generation)
+            self._stages[generation] = _Stage(self._settings, generation, self._wants_states(generation))
         return self._stages[generation]
 
     def _after(self, generation: int) -> int:

@@ -46,18 +46,23 @@ class Journal:
         """The keys of runs that would end the same way again."""
         return {key for (key,) in self._connection.execute("SELECT key FROM runs WHERE settled")}
 
-    def versions(self) -> set[str]:
-        return {versions for (versions,) in self._connection.execute("SELECT DISTINCT versions FROM runs")}
+    def versions(self) -> list[dict[str, str]]:
+        """Each set of library versions and processor with which runs were made."""
+        return [json.loads(each) for (each,) in self._connection.execute("SELECT DISTINCT versions FROM runs")]
 
-    def add(self, entries: Iterable[tuple[str, RunFigures]], versions: str) -> None:
-        rows = ((key, t.settled, versions, zlib.compress(json.dumps(vars(t)).encode(), 1)) for key, t in entries)
+    def add(self, entries: Iterable[tuple[str, RunFigures]]) -> None:
+        rows = []
+        for key, trial in entries:
+            fields = {name: value for name, value in vars(trial).items() if name != "versions"}
+            rows.append((key, trial.settled, json.dumps(trial.versions), zlib.compress(json.dumps(fields).encode(), 1)))
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", rows)
 
     def get(self, key: str) -> RunFigures | None:
-        row = self._connection.execute("SELECT trial FROM runs WHERE key = ?", (key,)).fetchone()
+        row = self._connection.execute("SELECT trial, versions FROM runs WHERE key = ?", (key,)).fetchone()
         try:
-            trial = row and _FIGURES.validate_python(json.loads(zlib.decompress(row[0])))
+            fields = row and json.loads(zlib.decompress(row[0])) | {"versions": json.loads(row[1])}
+            trial = row and _FIGURES.validate_python(fields)
             for name, value in trial.figures.items() if trial else ():
                 if not isinstance(value, str | None if RUN_COLUMNS[name] is str else int | float | None):
                     raise TypeError(name)

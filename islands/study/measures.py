@@ -41,7 +41,7 @@ MEASURES = {
 RUN_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("problem", "setting"), str),
     **dict.fromkeys(("repeat", "seed"), int),
-    **dict.fromkeys(("method", "objective", "failure"), str),
+    **dict.fromkeys(("method", "objective", "failure", "versions"), str),
     **dict.fromkeys(("migration_interval", "generations", "evaluations"), int),
     **{name: {"count": int, "success": bool}.get(each.kind, float) for name, each in MEASURES.items()},
     **dict.fromkeys(("measured_only_test_one_step_rmse", "pooled_test_one_step_rmse"), float),

@@ -19,6 +19,7 @@ from islands.families.model_file import model_from_json
 from islands.io.documents import read_document
 from islands.io.names import JOURNAL_FILE, STUDY_FILE
 from islands.io.run_folder import RunFolder, read_parquet
+from islands.jobs.job_file import described
 from islands.study.design import Run, Study
 from islands.study.journal import Journal
 from islands.study.measures import RUN_COLUMNS
@@ -111,7 +112,7 @@ def _row(study: Study, run: Run, trial: RunFigures, scales: "_Scales") -> Row:
         "migration_interval": settings.migration_interval,
     }
     found = {"seed": study.search_seed(run), "hypervolume": scales.hypervolume(run, trial), **trial.figures}
-    return dict.fromkeys(RUN_COLUMNS) | run._asdict() | given | found
+    return dict.fromkeys(RUN_COLUMNS) | run._asdict() | given | found | {"versions": described(trial.versions)}
 
 
 def _details(name: str, study: Study, run: Run, trial: RunFigures) -> list[tuple[Any, ...]]:

@@ -1,6 +1,5 @@
 """Runs what a study's folder still lacks."""
 
-import json
 import logging
 from collections.abc import Callable, Iterable
 from functools import cache, partial
@@ -9,11 +8,12 @@ from os import PathLike
 from pathlib import Path
 
 from islands.core.errors import InputError
-from islands.fitting.work import STUDY_RUN_WORK
+from islands.fitting.work import STUDY_RUN_WORK, STUDY_WORTH_RAY, WORK_WORTH_A_CORE
 from islands.io.names import JOURNAL_FILE, STUDY_FILE
 from islands.io.run_folder import claim_run_folder
-from islands.jobs.job_file import library_versions
-from islands.jobs.searches import backend_for
+from islands.jobs.job_file import changes_since
+from islands.jobs.searches import workers_for
+from islands.runner.backends import backend_at
 from islands.runner.settings import PATIENCE_SECONDS, Placement
 from islands.runner.tasks import Backend, Task
 from islands.study.design import Run, Study
@@ -24,6 +24,7 @@ from islands.study.trial import RunFigures, Trials
 OnProgress = Callable[[int, int], None]
 """Is told how many of the missing runs are done, and how many were missing."""
 
+_LEAST_WIDTH = 64
 _IN_FLIGHT = 32  # for each worker; enough for short runs to share a call
 
 _log = logging.getLogger(__name__)
@@ -49,18 +50,23 @@ def run_study(
         open_journal(folder) as journal,
     ):
         study = journal.as_begun(study)
-        keys, settled, versions = journal.keys_for(study), journal.settled(), json.dumps(library_versions())
+        keys, settled = journal.keys_for(study), journal.settled()
         key_of = cache(partial(keys.of, study))
         _check_stored_results(study, path, {run for run in study.runs() if key_of(run) in settled})
         wanted = study.runs() if only is None else only
         missing = {key: run for run in wanted if (key := key_of(run)) not in settled}
-        if journal.versions() - {versions}:
-            _log.warning("some runs in %s had other library versions, and may not repeat with these", path)
+        if changed := "; ".join(dict.fromkeys(filter(None, map(changes_since, journal.versions())))):
+            _log.warning(
+                "some runs in %s were made with %s, and may not repeat here; see their `versions`", path, changed
+            )
         if missing:
             work = sum(_work(study, run) for run in missing.values())
             on_progress(0, len(missing))
-            with backend_for(placement, len(missing), work) as backend:
-                _run_all(study, list(missing.items()), backend, journal, versions, on_progress)
+            width = min(len(missing), max(_LEAST_WIDTH, round(work / WORK_WORTH_A_CORE)))
+            with backend_at(workers_for(placement, width, work > STUDY_WORTH_RAY)) as backend:
+                backend.expect(width)
+                service = backend.add(Trials(study, {each.method: each.family for each in study.cells.values()}))
+                _run_all(service, list(missing.items()), backend, journal, on_progress)
         write_results(study, journal, folder)
     return load_study(path)
 
@@ -91,21 +97,19 @@ def _work(study: Study, run: Run) -> float:
 
 
 def _run_all(
-    study: Study,
+    service: int,
     runs: list[tuple[str, Run]],
     backend: Backend,
     journal: Journal,
-    versions: str,
     on_progress: OnProgress,
 ) -> None:
-    backend.begin(Trials(study, {each.method: each.family for each in study.cells.values()}), len(runs))
-    tasks, submitted, done = (Task((place,), run) for place, (_, run) in enumerate(runs)), 0, 0
+    tasks, submitted, done = (Task(service, (place,), run) for place, (_, run) in enumerate(runs)), 0, 0
     while done < len(runs):
         more = list(islice(tasks, max(_IN_FLIGHT * (backend.workers + 1) - submitted + done, 0)))
         backend.submit(more)
         outcomes = backend.collect()
         backend.submit(())  # the workers go on while the disk is written
         trials = (each.result or RunFigures({"failure": str(each.error)}, settled=False) for each in outcomes)
-        journal.add(zip((runs[each.order[0]][0] for each in outcomes), trials, strict=True), versions)
+        journal.add(zip((runs[each.order[0]][0] for each in outcomes), trials, strict=True))
         submitted, done = submitted + len(more), done + len(outcomes)
         on_progress(done, len(runs))

@@ -22,6 +22,7 @@ from islands.families.model import Model
 from islands.families.model_file import model_to_json
 from islands.families.registry import register_family
 from islands.jobs.job import Job
+from islands.jobs.job_file import library_versions
 from islands.runner.loop import Progress
 from islands.study.design import Run, Study
 from islands.study.problems import PlantProblem, Problem
@@ -43,6 +44,8 @@ class RunFigures:
     model: str | None = None
     settled: bool = True
     """Otherwise it may have failed for lack of memory or the like, and the next command tries it again."""
+    versions: dict[str, str] = field(default_factory=library_versions)
+    """Of the process that carried it out."""
 
 
 @dataclass(frozen=True)

@@ -121,3 +121,35 @@ def test_a_script_and_its_own_module_run_on_nodes_that_have_neither(nodes, tmp_p
     assert connected == connects
     if not connects:
         assert_only_loopback(tmp_path / "trace")
+
+
+def run_as_the_caller(nodes, tmp_path, body):
+    """What a script prints last, as JSON. It has joined the cluster itself."""
+    header = f"import json, time, ray\nfrom islands import *\nray.init(address={nodes.address!r})\n"
+    (tmp_path / "script.py").write_text(header + textwrap.dedent(body))
+    variables = {"RAY_AUTH_MODE": "token", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    printed = subprocess.check_output(
+        [sys.executable, "script.py"], cwd=tmp_path, env=os.environ | variables, timeout=200
+    )
+    return json.loads(printed.splitlines()[-1])
+
+
+def test_the_whole_demand_is_shown_and_a_task_that_holds_the_only_cpu_works_itself(nodes, tmp_path):
+    nodes.resize(1)
+    body = """
+        def actors():
+            return [each["State"] for each in ray._private.state.actors().values() if each["JobID"] == job]
+
+        @ray.remote(num_cpus=1)
+        def fit(address, **settings):
+            record = PLANTS["B"].record(300, 0)
+            chosen = FitSettings(ny=2, nu=2, generations=20, address=address, **settings)
+            return str(fit_narx([record], ["u"], ["y"], chosen).model)
+
+        job = ray.get_runtime_context().get_job_id()
+        ray.get(fit.remote(None, effort=20, target_error=9))
+        unasked = len(actors())
+        same = ray.get(fit.remote("auto", islands=16)) == ray.get(fit.remote(None, islands=16))
+        print(json.dumps([unasked, len(actors()), same]))
+    """
+    assert run_as_the_caller(nodes, tmp_path, body) == [0, 16, True]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import islands
+from islands.core.programs import start_program
 
 COMPILED = ["compiling", "1"]
 SCRIPT = """
@@ -49,3 +50,8 @@ def test_code_is_compiled_once_and_again_when_a_callee_in_another_file_changes(p
     assert run(package) == ["1"]
     (package / "callee.py").write_text(KERNEL.format("", "inner", 2))
     assert run(package) == ["compiling", "2"]
+
+
+@pytest.mark.parametrize("name", ["free_runs", "breeding"])
+def test_a_warm_up_runs_in_a_process_of_its_own(name):
+    assert start_program(f"islands.families.narx.warm_up:{name}").wait(300) == 0

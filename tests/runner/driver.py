@@ -11,16 +11,26 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import joblib  # noqa: F401  # importing it sets a variable
 import psutil
 
 import islands
 from islands.core.errors import IslandsError
+from islands.families.model_file import model_to_json
 from islands.runner.backends import open_backend
 from islands.runner.loop import run_search
 from islands.runner.settings import RunSettings
 from tests.runner.toys import Probe
 
 SETTINGS = RunSettings(islands=2, generations=20)
+BROKEN_RAY = """
+import sys
+if "keeper" in " ".join(sys.orig_argv):
+    import ray._private.node
+    def fail(node):
+        raise OSError("no room\\nat all")
+    ray._private.node.Node.start_ray_processes = fail
+"""
 
 
 def say(**facts):
@@ -71,18 +81,54 @@ def busy():
 
 
 def failed_start():
-    import ray._private.node
-
-    def fail(node):
-        raise OSError("no room\nat all")
-
-    ray._private.node.Node.start_ray_processes = fail
+    Path("broken").mkdir()
+    Path("broken/sitecustomize.py").write_text(BROKEN_RAY)
+    os.environ["PYTHONPATH"] += os.pathsep + str(Path("broken").resolve())
     try:
-        with open_backend(2):
-            pass
+        with open_backend(2) as backend:
+            run_search(Probe(whereabouts), SETTINGS, backend)
     except IslandsError as error:
         running = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
         say(error=str(error), running=len(running))
+
+
+def fits():
+    """Each line says what the fits so far have left."""
+    record = islands.PLANTS["B"].record(300, 0)
+
+    def fit(workers, on_epoch=lambda *_: None):
+        settings = islands.FitSettings(ny=2, nu=2, generations=400, workers=workers)
+        return model_to_json(islands.Job([record], ["u"], ["y"], settings).fit(on_epoch).model)
+
+    def processes(word):
+        found = []
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                found += [child] * (word in " ".join(child.cmdline()))
+        return found
+
+    def kill_once(word, killed):
+        """As soon as it has had some work."""
+
+        def kill(*_):
+            if not killed and (found := processes(word)):
+                killed.append(found[0].kill())
+            time.sleep(0.1 * (not killed))
+
+        return kill
+
+    expected, losses = fit(1), [[], []]
+    say(
+        same=fit(2, kill_once("ray::Worker.run", losses[0])) == expected,
+        lost=len(losses[0]),
+        imported="ray" in sys.modules,
+    )
+    heads = processes("gcs_server")
+    say(same=fit(2) == expected, kept=processes("gcs_server") == heads != [])
+    say(same=fit(2, kill_once("keeper", losses[1])) == expected, lost=len(losses[1]), left=len(processes("ray")))
+    fit(2)
+    say(done=True)
+    input()
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ def test_empty_fronts_are_allowed():
             return []
 
     result = run(Barren(), islands=2, target_error=1)
-    assert (result.archive, result.stopped_by, result.history[0].best_error) == ((), "stagnation", math.inf)
+    assert (result.archive, result.stopped_by, result.history[0].best_error) == ((), "generations", math.inf)
 
 
 def test_a_non_finite_objective_stops_the_run():

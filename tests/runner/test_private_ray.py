@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from platformdirs import user_cache_path
 
 import islands
 
@@ -211,3 +212,13 @@ def test_a_failed_start_is_one_line_and_leaves_nothing_behind(launch):
     program = launch("failed_start")
     assert program.read() == {"error": "Ray did not start (no room); one worker runs without it", "running": 0}
     assert (program.finish(), program.files()) == (0, [])
+
+
+def test_fits_keep_their_ray_and_outlast_a_loss_during_the_hand_over_and_that_of_ray_itself(launch):
+    program = launch("fits", {"NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or str(user_cache_path("islands"))})
+    assert program.read() == {"same": True, "lost": 1, "imported": False}
+    assert program.read() == {"same": True, "kept": True}
+    assert program.read() == {"same": True, "lost": 1, "left": 0}
+    assert program.read() == {"done": True} and program.descendants()
+    assert program.finish() == 0 and program.survivors() == program.files() == []
+    assert "is replaced" in program.stderr and "goes on in this process" in program.stderr

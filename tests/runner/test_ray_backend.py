@@ -11,13 +11,14 @@ import numpy as np
 import psutil
 import pytest
 
-from islands import optimise
+from islands import Candidate, optimise
 from islands.core.errors import InputError, IslandsError
 from islands.runner.backends import open_backend
+from islands.runner.checkpoint import Checkpoint
 from islands.runner.loop import run_search
 from islands.runner.settings import RunSettings
 from islands.runner.tasks import Task
-from tests.runner.toys import MARK, Failing, Marked, Probe, TwoWells, outcome
+from tests.runner.toys import MARK, Counter, Failing, Marked, Probe, TwoWells, outcome
 
 PATIENCE = 2
 
@@ -137,13 +138,14 @@ def test_tasks_that_turn_out_long_do_not_hold_their_batch_back(backend):
             time.sleep(seconds)
             return seconds, None
 
-    backend.begin(Naps(), 3)
+    service = backend.add(Naps())
     for naps in ([0] * 99, [1.05, 1.05, *[0] * 50]):
-        backend.submit([Task((len(naps), place), nap) for place, nap in enumerate(naps)])
+        backend.submit([Task(service, (len(naps), place), nap) for place, nap in enumerate(naps)])
         answers = []
         while sum(map(len, answers)) < len(naps):
             answers.append([each.order[1] for each in backend.collect()])
         assert sorted(place for answer in answers for place in answer) == list(range(len(naps)))
+    backend.remove(service)
     assert not any({0, 1} <= set(answer) for answer in answers)
 
 
@@ -194,20 +196,29 @@ def test_a_failure_is_one_line_and_the_back_end_serves_on(backend, search, kind,
     assert capfd.readouterr() == ("", "")
 
 
-def test_start_up_has_a_timeout(backend, monkeypatch):
-    monkeypatch.setattr("islands.runner.ray_backend.crew.START_SECONDS", -30)
-    with open_backend(2) as second, pytest.raises(IslandsError, match="no worker started within"):
-        run_search(TwoWells(), RunSettings(), second)
+def test_states_travel_only_for_a_checkpoint_and_are_rebuilt_after_a_loss(backend, tmp_path):
+    class Counting:
+        def start(self, seed, island):
+            return Counter(0, tmp_path / "sent")
+
+        def advance(self, state, epoch, arrivals):
+            if epoch.start == 150 and not (tmp_path / "died").exists():
+                (tmp_path / "died").touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return Counter(state.count + 1, state.log)
+
+        def front(self, state):
+            return [Candidate(b"", (-state.count, 0.0), None)]
+
+    settings = RunSettings(islands=1, generations=200)
+    assert [row.best_error for row in run_search(Counting(), settings, backend).history] == list(range(0, -21, -1))
+    assert (tmp_path / "died").exists() and not (tmp_path / "sent").exists()
+    run_search(Counting(), settings, backend, checkpoint=Checkpoint(tmp_path, "search", ""))
+    assert {"0", "20"} <= set((tmp_path / "sent").read_text().split()) < set(map(str, range(21)))
 
 
-def test_a_ray_that_is_up_is_used_and_left_up(backend):
-    def job():
-        import ray
-
-        return ray.get_runtime_context().gcs_address, os.environ["NUMBA_NUM_THREADS"]
-
-    with open_backend(2) as second:
-        seen = probe(second, job, 1)
-    assert probe(backend, job, 1) == seen
+def test_a_closed_back_end_says_so():
+    with open_backend(2) as closed:
+        pass
     with pytest.raises(IslandsError, match="closed"):
-        probe(second, job, 1)
+        run_search(TwoWells(), RunSettings(), closed)

@@ -5,7 +5,7 @@ import pytest
 
 from islands import Epoch, IslandsError, RunSettings, optimise
 from islands.runner.backends import InProcess
-from islands.runner.loop import run_search
+from islands.runner.loop import Plan, run_search, run_searches
 from islands.runner.migration import choose_emigrants
 from islands.runner.topology import topology_edges
 from tests.runner.toys import Failing, TwoWells, outcome
@@ -13,13 +13,14 @@ from tests.runner.toys import Failing, TwoWells, outcome
 
 class Shuffling(InProcess):
     def __init__(self, seed):
+        super().__init__()
         self.generator, self.lead = np.random.default_rng(seed), 0
 
     def collect(self):
-        generations = [order[0] for order, _ in self._waiting]
+        generations = [task.order[0] for task in self._waiting]
         self.lead = max(self.lead, max(generations) - min(generations))
-        order, task = self._waiting.pop(self.generator.integers(len(self._waiting)))
-        others, self._waiting = self._waiting, [(order, task)]
+        task = self._waiting.pop(self.generator.integers(len(self._waiting)))
+        others, self._waiting = self._waiting, [task]
         outcomes, self._waiting = super().collect(), others
         return outcomes
 
@@ -51,3 +52,16 @@ def test_an_error_counts_only_if_the_run_gets_there_and_the_first_island_s_is_ra
         run_search(Failing(), RunSettings(), Shuffling(seed))
     settings = RunSettings(target_error=optimise(TwoWells(), RunSettings(generations=10)).archive[0].objectives[0])
     assert run_search(Failing(), settings, Shuffling(seed)).generations == 10
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_searches_side_by_side_give_what_each_gives_alone_and_the_first_one_s_error(seed):
+    backend = Shuffling(seed)
+    backend.is_parallel, backend.workers = True, 7
+    plans = [Plan(TwoWells(n), RunSettings(islands=n, generations=10 * n, seed=n)) for n in (4, 1, 3, 2)]
+    assert list(map(outcome, run_searches(plans, backend))) == [outcome(optimise(p.search, p.settings)) for p in plans]
+    with pytest.raises(IslandsError, match="too few rows"):
+        run_searches(
+            [plans[0], Plan(Failing(how="input"), RunSettings()), Plan(Failing(), RunSettings(migration_interval=1))],
+            backend,
+        )

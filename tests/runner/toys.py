@@ -114,3 +114,16 @@ class Probe:
 
     def front(self, state):
         return [Candidate(b"%d" % state, (state, -state), self.look())]
+
+
+@dataclass
+class Counter:
+    """A state that notes each time it is pickled."""
+
+    count: int
+    log: object
+
+    def __reduce__(self):
+        with self.log.open("a") as file:
+            print(self.count, file=file)
+        return Counter, (self.count, self.log)

@@ -38,6 +38,9 @@ class Narx(Family):
 
         return fit_equations(training, settings, searches)
 
+    def warm_ups(self, settings: NarxSettings) -> list[str]:
+        return [f"islands.families.narx.warm_up:{name}" for name in ["free_runs"] * settings.refine + ["breeding"]]
+
     def work(self, settings: NarxSettings, rows: int) -> float:
         from islands.families.narx.search import search_work
 

@@ -1,7 +1,7 @@
 """From training data to a NARX model: a survey and two searches for each output, then the choice."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from islands.core.errors import IslandsError
 from islands.core.training import Training
 from islands.families.ensemble import Ensemble
-from islands.families.family import Searches
+from islands.families.family import Request, Searches
 from islands.families.fit import Fit
 from islands.families.narx.genome import Genome, Refined
 from islands.families.narx.hidden.finalists import WiredShortlist
@@ -37,12 +37,13 @@ from islands.fitting.choice.rules import (
 )
 from islands.fitting.evidence.worth import weighed
 from islands.runner.loop import RunResult
+from islands.runner.topology import GROUP
 
 Kind = TypeVar("Kind")
 _log = logging.getLogger(__name__)
 
 _ASIDE_SHARE, _LEAST_GENERATIONS = 3, 10  # the search by likelihood gets a third, since a plant's own model is short
-_WALK_SHARE = 0.15  # of a search's work, for a last walk on all rows
+_WALK_SHARE = 0.15  # of a group's work, for a last walk on all rows
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class _Choice(NamedTuple):
 def fit_equations(given: Training, settings: NarxSettings, searches: Searches) -> Fit:
     given = weighed(given, settings, settings.prior_worth, settings.corrects_prior)
     training, spaces = prepare(given, settings)
-    searched, surveys = [_search(training, space, searches) for space in spaces], [space.survey for space in spaces]
-    fronts, team, prices, ensembles = _choose(training, searched, settings)
+    searched, surveys = _search(training, spaces, searches), [space.survey for space in spaces]
+    fronts, team, prices, ensembles = _choose(training, searched, settings, searches)
     shared, run = _search_shared(training, searched, team, searches)
     best = min([team, *shared], key=partial(team_merit, prices=prices))
     results = Results(given, best, surveys)
@@ -93,20 +94,35 @@ def fit_equations(given: Training, settings: NarxSettings, searches: Searches) -
     )
 
 
-def _search(training: Training, space: SearchSpace, searches: Searches) -> _Searched:
-    settings, outputs = space.settings, [space.alphabet.output]
-    if not settings.refine:
-        return _Searched(space, None, searches.run(outputs, NarxSearch(space)), None)
-    hidden = HiddenSpace.if_possible(training, [space.survey], settings)
+def _search(training: Training, spaces: Sequence[SearchSpace], searches: Searches) -> list[_Searched]:
+    settings = spaces[0].settings
+    hidden = [
+        HiddenSpace.if_possible(training, [each.survey], settings) if settings.refine else None for each in spaces
+    ]
     criteria = LIKELIHOODS[:1] if training.is_slow else LIKELIHOODS  # no sample is known one step before another
-    if space.survey.loops:
-        return _Searched(space, hidden, None, searches.run(outputs, NarxSearch(space, criteria, hidden)))
-    likelihood = NarxSearch(space, criteria)
-    generations = max(settings.generation_limit // _ASIDE_SHARE, _LEAST_GENERATIONS)
-    aside = {"islands": len(likelihood.kinds), "generations": generations, "edges": None, "target_error": None}
-    plain = searches.run(outputs, NarxSearch(space, hidden=hidden))
-    likely = searches.run(outputs, likelihood, "likelihood", settings.model_copy(update=aside))
-    return _Searched(space, hidden, plain, likely)
+    pairs = list(zip(spaces, hidden, strict=True))
+    runs = iter(searches.run_all(request for pair in pairs for request in _requests(*pair, criteria)))
+    searched = []
+    for space, own in pairs:
+        by_free_run = None if settings.refine and space.survey.loops else next(runs)
+        searched.append(_Searched(space, own, by_free_run, next(runs) if settings.refine else None))
+    return searched
+
+
+def _requests(space: SearchSpace, hidden: HiddenSpace | None, criteria: Sequence[Criterion]) -> Iterator[Request]:
+    """One output's: by the free run, then by likelihood."""
+    settings, outputs = space.settings, [space.alphabet.output]
+    if settings.refine and space.survey.loops:
+        yield Request(outputs, NarxSearch(space, criteria, hidden))
+        return
+    yield Request(outputs, NarxSearch(space, hidden=hidden))
+    if settings.refine:
+        likelihood, generations = (
+            NarxSearch(space, criteria),
+            max(settings.generation_limit // _ASIDE_SHARE, _LEAST_GENERATIONS),
+        )
+        aside = {"islands": len(likelihood.kinds), "generations": generations, "edges": None, "target_error": None}
+        yield Request(outputs, likelihood, "likelihood", settings.model_copy(update=aside))
 
 
 def _search_shared(
@@ -123,11 +139,11 @@ def _search_shared(
     _log.info("Looking for hidden signals that the outputs share")
     search, aside = SharedSearch(space, generation_work(settings, training.rows)), {"target_error": None}
     run = searches.run(space.outputs, search, "shared", settings.model_copy(update=aside))
-    return _wired_teams(training, space, "free run", run), run
+    return _wired_teams(training, space, "free run", run, searches), run
 
 
-def _choose(training: Training, searched: Sequence[_Searched], settings: NarxSettings) -> _Choice:
-    finalists, prices, rivals = zip(*(_finalists(training, each) for each in searched), strict=True)
+def _choose(training: Training, searched: Sequence[_Searched], settings: NarxSettings, searches: Searches) -> _Choice:
+    finalists, prices, rivals = zip(*(_finalists(training, each, searches) for each in searched), strict=True)
     if settings.choice == "accurate":
         team = tuple(min(group, key=lambda each: each.prediction_error) for group in finalists)
         return _Choice(list(finalists), team, prices, [])
@@ -154,18 +170,20 @@ def _with(team: Team, place: int, finalist: Finalist) -> Team:
     return (*team[:place], finalist, *team[place + 1 :])
 
 
-def _finalists(training: Training, searched: _Searched) -> tuple[list[Finalist], float, list[Team]]:
-    """One output's, and the price among them. If those by likelihood win, the good free-run fits come third."""
+def _finalists(training: Training, searched: _Searched, searches: Searches) -> tuple[list[Finalist], float, list[Team]]:
+    """One output's, and the price among them. If those by likelihood win, the good free-run fits that run as well come third."""
     shortlist, free_run, likelihood = Shortlist(searched.space, training), searched.by_free_run, searched.by_likelihood
     plain = (
-        shortlist.finalists(_found(free_run, Genome), "free run", put_forward(free_run, Refined)) if free_run else []
+        shortlist.finalists(_found(free_run, Genome), "free run", searches, put_forward(free_run, Refined))
+        if free_run
+        else []
     )
-    likely = shortlist.finalists(_found(likelihood, Genome), "whitened") if likelihood else []
+    likely = shortlist.finalists(_found(likelihood, Genome), "whitened", searches) if likelihood else []
     if free_run and any(finalist.leaves_only_noise for finalist in likely):
-        likely += shortlist.refitted_with_noise(_found(free_run, Genome))
+        likely += shortlist.refitted_with_noise(_found(free_run, Genome), searches)
     if searched.hidden:
         for (finalist,) in _wired_teams(
-            training, searched.hidden, "free run" if free_run else "whitened", searched.main
+            training, searched.hidden, "free run" if free_run else "whitened", searched.main, searches
         ):
             (plain if finalist.criterion == "free run" else likely).append(finalist)
     if any(finalist.hidden for finalist in plain):
@@ -181,7 +199,8 @@ def _finalists(training: Training, searched: _Searched) -> tuple[list[Finalist],
         if short and likeliest.hidden and is_fragile(likeliest, rival, short):
             group = plain
         else:
-            rivals = good_teams([(each,) for each in plain], (rival,), [price_among(plain, white)])
+            good = good_teams([(each,) for each in plain], (rival,), [price_among(plain, white)])
+            rivals = [team for team in good if team[0].free_run_error <= likeliest.free_run_error]
     return group, price_among(group, white), rivals
 
 
@@ -194,10 +213,12 @@ def _charged_for_starts(finalists: list[Finalist], training: Training, white: fl
     return finalists
 
 
-def _wired_teams(training: Training, space: HiddenSpace, criterion: Criterion, run: RunResult[Any]) -> list[Team]:
-    work = generation_work(space.settings, training.rows) * space.settings.islands * run.generations
+def _wired_teams(
+    training: Training, space: HiddenSpace, criterion: Criterion, run: RunResult[Any], searches: Searches
+) -> list[Team]:
+    work = generation_work(space.settings, training.rows) * min(space.settings.islands, GROUP) * run.generations
     shortlist = WiredShortlist(space, training, criterion, _WALK_SHARE * work)
-    return shortlist.teams(_found(run, Wired), put_forward(run, Wired))
+    return shortlist.teams(_found(run, Wired), put_forward(run, Wired), searches)
 
 
 def _found(run: RunResult[Any], kind: type[Kind]) -> list[Kind]:

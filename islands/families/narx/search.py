@@ -4,8 +4,9 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import ClassVar, cast
 
+from islands.core.caches import Caching
 from islands.core.search import Candidate, Epoch
 from islands.core.streams import open_stream
 from islands.families.narx.breeding.breeder import Breeder, Population
@@ -76,7 +77,7 @@ class Island:
         )
 
 
-class NarxSearch:
+class NarxSearch(Caching):
     """With refinement, a candidate's objectives are its held-out RMSE, its complexity, whether it was fitted one step
     ahead, and whether it reads other outputs. Without, they are its one-step RMSE and the complexity CF. A search for
     hidden signals adds whether it found the candidate and whether it didn't, so that the archive keeps both fronts.
@@ -114,10 +115,6 @@ class NarxSearch:
             for criterion in criteria
         ]
         self.generation_work = generation_work(space.settings, space.sample.rows)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Each process builds its own caches."""
-        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def start(self, seed: int, island: int) -> Island:
         kind = self.kinds[island % len(self.kinds)]

@@ -11,17 +11,22 @@ from islands.core.records import Record
 from islands.core.training import Training
 from islands.fitting.choice.rules import DIFFERENT
 
-_ROWS, _START_ROWS = 6000, 50
+_ROWS, _START_ROWS, _PIECE_ROWS = 6000, 50, 12
 _LEAST_VOTERS = 3
 
 
 def probes(training: Training, output: str) -> tuple[list[Record], int]:
-    """The training inputs backwards, and upside down within their ranges. Each follows so many true start rows."""
+    """The training inputs backwards, upside down within their ranges, and in short pieces that are shuffled.
+
+    Each follows so many true start rows.
+    """
     sample = training.measured.sample(_ROWS, output)
     start, stop = sample.spans[np.diff(sample.spans).argmax()]
     head, signals = sample.signals[:, start : min(start + sample.lag + _START_ROWS, stop)], sample.signals
     upturned = signals.min(axis=1, keepdims=True) + signals.max(axis=1, keepdims=True) - signals
-    tables = (np.hstack([head, each]) for each in (signals[:, ::-1], upturned))
+    pieces = np.array_split(signals, max(signals.shape[1] // _PIECE_ROWS, 1), axis=1)
+    shuffled = np.hstack([pieces[place] for place in np.random.default_rng(0).permutation(len(pieces))])
+    tables = (np.hstack([head, each]) for each in (signals[:, ::-1], upturned, shuffled))
     return [Record(dict(zip(sample.names, table, strict=True))) for table in tables], head.shape[1]
 
 

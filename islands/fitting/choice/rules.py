@@ -38,7 +38,7 @@ _MOST_PRICE = 0.1  # and however correlated the residual, 5% is enough
 GOOD, GOOD_BY_LIKELIHOOD = 8.0, 2.0
 DIFFERENT = 0.7  # of the error: models that are nearer to each other than this on new inputs count as one
 MOST_PEERS = 24
-HALVES_WEIGHT = 0.5  # of the squared error of fits to half the rows, whose variance is twice that of a fit to all
+HALVES_WEIGHT = 0.25  # of the squared error of fits to half the rows, which overstates that of a fit to all
 FRAGILE = 1.5  # times a rival's error on halves
 
 # The error. Errors below this share of the output's size are rounding. They tie, so the simplest model wins.

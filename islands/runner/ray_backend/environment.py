@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 # Workers already fill the cores, and a threaded sum may round differently.
 SINGLE_THREADED = {
@@ -29,23 +29,18 @@ _PRIVATE = {
 }
 
 
-def private_environment(**variables: str) -> AbstractContextManager[None]:
-    """The user's own RAY_ variables are meant for a cluster, and may point at it."""
-    return _changed(_ALWAYS | _PRIVATE | variables, [name for name in os.environ if name.startswith("RAY_")])
-
-
-def attaching_environment(**variables: str) -> AbstractContextManager[None]:
-    return _changed(_ALWAYS | variables, [])
+def private_environment(**variables: str) -> dict[str, str]:
+    """All of a private Ray's. The user's own RAY_ variables are meant for a cluster, and may point at it."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    return inherited | SINGLE_THREADED | _ALWAYS | _PRIVATE | variables
 
 
 @contextmanager
-def _changed(variables: dict[str, str], removed: list[str]) -> Iterator[None]:
+def attaching_environment(**variables: str) -> Iterator[None]:
     """Afterwards it undoes every change, Ray's own too."""
     before = dict(os.environ)
     try:
-        for name in removed:
-            del os.environ[name]
-        os.environ.update(variables)
+        os.environ.update(_ALWAYS | variables)
         yield
     finally:
         for name in os.environ.keys() - before.keys():

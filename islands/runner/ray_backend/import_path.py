@@ -1,8 +1,6 @@
 """Where workers import from. Ray's own choice puts the working folder first, whatever it holds."""
 
-import os
 import sys
-from pathlib import Path
 
 from ray.job_config import JobConfig
 
@@ -12,8 +10,7 @@ class SameImportPath(JobConfig):
 
     def _serialize(self) -> str:
         # Ray has added its folders by now. A worker inserts each entry at the front, hence the reversal.
-        folders = sorted((Path(entry).resolve() for entry in sys.path), key=_shadows_package)
-        self._py_driver_sys_path = [str(folder) for folder in reversed(folders)]
+        self._py_driver_sys_path = sys.path[::-1]
         return super()._serialize()
 
 
@@ -23,10 +20,3 @@ class OwnImportPath(JobConfig):
     def _serialize(self) -> str:
         self._py_driver_sys_path = []
         return super()._serialize()
-
-
-def _shadows_package(folder: Path) -> bool:
-    """Whether it holds another `islands`, as a relative entry may once the working folder has changed."""
-    ours = (Path(__file__).parents[2] / "__init__.py").resolve()
-    namesakes = (folder / "islands" / "__init__.py", folder / "islands.py")
-    return any(os.access(path, os.F_OK) and path.resolve() != ours for path in namesakes)

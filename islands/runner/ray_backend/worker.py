@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 # Those that decide a result, or the form in which it travels. Ray checks Python and itself.
-_LIBRARIES = ("numpy", "numba", "llvmlite", "moocore", "pydantic")
+_LIBRARIES = ("numpy", "numba", "llvmlite", "moocore", "pydantic", "cloudpickle")
 _LONGEST_BATCH_SECONDS = 1.0
 _LEAST_LOAD = 0.03  # of a core; Ray's own threads take less
 
@@ -35,11 +35,19 @@ def versions() -> dict[str, str]:
 
 
 def processor() -> str:
-    """As the compiler names it."""
+    """As the compiler names the one that it compiles for."""
     with suppress(ImportError):
         from llvmlite import binding
 
-        return str(binding.get_host_cpu_name())
+        name = os.environ.get("NUMBA_CPU_NAME") or binding.get_host_cpu_name()
+        # Numba takes a generic processor to have no features, and any other to have this one's.
+        features = os.environ.get(
+            "NUMBA_CPU_FEATURES", "" if name == "generic" else binding.get_host_cpu_features().flatten()
+        )
+        used = sorted(
+            each for each in features.split(",") if each.startswith(("+avx", "+fma", "+sse", "+neon", "+sve"))
+        )
+        return f"{name}-{hashlib.sha256(repr(used).encode()).hexdigest()[:4]}"
     return "unknown"
 
 
@@ -67,8 +75,7 @@ class Worker:
 
     def __init__(self, variables: dict[str, str]) -> None:
         os.environ.update(variables)
-        self._service: Any = None
-        self._memories: dict[int, Any] = {}
+        self._services: dict[int, tuple[Any, dict[int, Any]]] = {}  # each with its lines' memories
         self._last_pulse = 0.0, 0.0
 
     def introduce(self) -> tuple[str, str, int, dict[str, str], str]:
@@ -77,22 +84,21 @@ class Worker:
         node_id = ray.get_runtime_context().get_node_id()
         return ray.util.get_node_ip_address(), node_id, os.getpid(), versions(), processor()
 
-    def run(self, service: Any, departed: list[int], batch: bytes) -> tuple[float, list[tuple[bytes, bytes]]]:
-        """The seconds that the tasks took, and each one's (result, error) and memory.
-
-        A service comes only once. Tasks that turn out long leave the rest of their batch undone.
-        """
+    def run(
+        self, number: int, pickled: bytes | None, removed: list[int], batch: bytes
+    ) -> tuple[float, list[tuple[bytes, bytes | None]]]:
+        """A service comes only once. Tasks that turn out long leave the rest of their batch undone."""
         from threadpoolctl import threadpool_limits
 
-        if service is not None:
-            self._service, self._memories = service, {}
+        for each in removed:
+            del self._services[each]
+        if pickled is not None:
+            self._services[number] = pickle.loads(pickled), {}
             threadpool_limits(1)
-        for line in departed:
-            self._memories.pop(line, None)
         began = time.perf_counter()
         replies = []
         for task in pickle.loads(batch):
-            replies.append(self._run_one(*task))
+            replies.append(_run_one(*self._services[number], *task))
             if time.perf_counter() - began > _LONGEST_BATCH_SECONDS:
                 break
         return time.perf_counter() - began, replies
@@ -104,17 +110,19 @@ class Worker:
         compiled = sys.modules.get("islands.core.compiled")
         return seconds - used > _LEAST_LOAD * (time.monotonic() - then) or bool(getattr(compiled, "compiling", False))
 
-    def _run_one(self, argument: Any, line: int | None, stays: bool, memory: Any) -> tuple[bytes, bytes]:
-        from ray.cloudpickle import dumps  # unlike pickle, it carries the classes of a script or a notebook
 
-        from islands.core.errors import IslandsError
-        from islands.runner.tasks import unpacked
+def _run_one(
+    service: Any, memories: dict[int, Any], argument: Any, line: int | None, stays: bool, memory: Any, sends: bool
+) -> tuple[bytes, bytes | None]:
+    from cloudpickle import dumps  # unlike pickle, it carries the classes of a script or a notebook
 
-        pack: Any = dumps
-        try:
-            result, memory = self._service.run(argument, self._memories[line or 0] if stays else unpacked(memory))
-        except IslandsError as error:
-            return pack((None, error)), b""
-        if line is not None:
-            self._memories[line] = memory
-        return pack((result, None)), pack(memory)
+    from islands.core.errors import IslandsError
+    from islands.runner.tasks import rebuilt
+
+    try:
+        result, memory = service.run(argument, memories[line or 0] if stays else rebuilt(memory, service))
+    except IslandsError as error:
+        return dumps((None, error)), None
+    if line is not None:
+        memories[line] = memory
+    return dumps((result, None)), dumps(memory) if sends else None

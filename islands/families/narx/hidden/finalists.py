@@ -3,12 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from islands.core.arrays import Floats
+from islands.core.caches import Caching
 from islands.core.noise import Noise
 from islands.core.training import Training
+from islands.families.family import Searches
 from islands.families.narx.hidden.elites import LINEAR
 from islands.families.narx.hidden.fitter import NetworkFitter
 from islands.families.narx.hidden.in_use import excesses_in_use, ranges_of, residual_sizes, seen_states_of, started_for
@@ -30,16 +34,34 @@ _NOISE_ROUNDS = 3
 _TRIAL_RUNS = 5
 
 
-class WiredShortlist:
+class _Last(NamedTuple):
+    """The last steps for one network. With a `price`, it first walks on."""
+
+    wired: Wired
+    price: float | None
+    is_leader: bool
+
+
+class WiredShortlist(Caching):
     def __init__(self, space: HiddenSpace, training: Training, criterion: Criterion, allowance: float) -> None:
         """Where the search saw only a part of the rows, the `allowance` of work goes into a walk on all of them."""
         self._space, self._criterion, self._allowance = space, criterion, allowance
-        judged = training.sample(rules.JUDGED_ROWS, space.outputs[0])
-        self._fitter = NetworkFitter(space, space.standard(judged), criterion)
-        self._searched = [NetworkFitter(space, each, criterion) for each in space.windows]
-        self._local, self._is_sample = LocalSearch(self._fitter), self._fitter.training.rows == space.sample.rows
+        self._judged = space.standard(training.sample(rules.JUDGED_ROWS, space.outputs[0]))
+        self._is_sample = self._judged.rows == space.sample.rows
 
-    def teams(self, archive: Sequence[Wired], leaders: Sequence[Wired] = ()) -> list[Team]:
+    @cached_property
+    def _fitter(self) -> NetworkFitter:
+        return NetworkFitter(self._space, self._judged, self._criterion)
+
+    @cached_property
+    def _searched(self) -> list[NetworkFitter]:
+        return [NetworkFitter(self._space, each, self._criterion) for each in self._space.windows]
+
+    @cached_property
+    def _local(self) -> LocalSearch:
+        return LocalSearch(self._fitter)
+
+    def teams(self, archive: Sequence[Wired], leaders: Sequence[Wired], searches: Searches) -> list[Team]:
         """Each has a finalist for each output. Those that leave only noise come a second time, fitted with it.
 
         `leaders` are those that the islands put forward. Fewer are fitted to long data, which takes long.
@@ -50,23 +72,29 @@ class WiredShortlist:
         price = self._price_among([most_accurate], self._searched[most_accurate.window])
         best = [min(archive, key=lambda each: each.score(price * factor)) for factor in _PRICE_FACTORS]
         ranked = sorted(archive, key=lambda each: each.score(price))
+        groups = group_count(self._space.settings.islands)
         if self._is_sample:
             good = [each for each in leaders if each.score(price) < ranked[0].score(price) + rules.GOOD * price]
             listed, count = best + ranked[:3] + good, rules.MOST_PEERS
         else:  # errors on different windows can't be compared, so each group's best takes part
-            groups = group_count(self._space.settings.islands)
             listed, count = [*best[:1], *leaders[:groups], *ranked[:3], *best[1:]], _CONTENDERS + groups - 1
         contenders = list({each.key: each for each in listed}.values())[: min(count, rules.MOST_PEERS)]
-        if not (polished := list(filter(None, map(self._polished, contenders)))):
+        if not (polished := list(filter(None, searches.each(self._polished, contenders)))):
             return []
         price = self._price_among(polished, self._fitter)
         polished.sort(key=lambda each: each.score(price))
-        if not self._is_sample:
-            polished = list(dict.fromkeys([self._walked(polished[0], price), *polished]))
-        teams = [self._team(each) for each in polished] if self._criterion == "free run" else []
-        leaders = polished[:_WITH_NOISE] if teams else polished
-        if len(self._space.outputs) == 1:
-            teams += [self._team_with_noise(each) for each in leaders if each.wiring != LINEAR]
+        walks = [] if self._is_sample else [_Last(each, price, True) for each in polished[:groups]]
+        leading = _WITH_NOISE - len(walks[:1]) if self._criterion == "free run" else len(polished)
+        lasts = walks + [_Last(each, None, place < leading) for place, each in enumerate(polished)]
+        return [team for teams in searches.each(self._teams_of, lasts) for team in teams]
+
+    def _teams_of(self, last: _Last) -> list[Team]:
+        wired = last.wired if last.price is None else self._walked(last.wired, last.price)
+        if last.price is not None and wired is last.wired:
+            return []
+        teams = [self._team(wired)] if self._criterion == "free run" else []
+        if last.is_leader and len(self._space.outputs) == 1 and wired.wiring != LINEAR:
+            teams.append(self._team_with_noise(wired))
         return list(filter(None, teams))
 
     def _price_among(self, networks: Sequence[Wired], fitter: NetworkFitter) -> float:
@@ -84,8 +112,8 @@ class WiredShortlist:
     def _walked(self, at: Wired, price: float) -> Wired:
         """More rows support more terms."""
         random, work, setbacks = np.random.default_rng(0), self._fitter.work, 0
-        stop = work[0] + self._allowance
-        while work[0] < stop and setbacks < 3:
+        work[0] = 0.0
+        while work[0] < self._allowance and setbacks < 3:
             moved = (
                 each for each in self._local.improvements(at, price, random) if each.score(price) < at.score(price)
             )

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from islands.core.caches import Caching
 from islands.core.search import Candidate, Epoch
 from islands.families.narx.hidden.elites import LINEAR, WiredElites, WiredWalk
 from islands.families.narx.hidden.network import Exact, Network, Trace, Wired
@@ -35,7 +36,7 @@ Pools = tuple[WiredElites, WiredElites]
 """An island's own elites, and the common ones."""
 
 
-class SharedSearch:
+class SharedSearch(Caching):
     """A candidate's objectives are its pooled held-out RMSE and its complexity. One output's islands do this work
     beside that on plain equations."""
 
@@ -43,9 +44,6 @@ class SharedSearch:
 
     def __init__(self, space: HiddenSpace, generation_work: float) -> None:
         self.space, self.generation_work = space, generation_work
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_wirers"}
 
     def start(self, seed: int, island: int) -> Pools:
         return self._wirers.of(island).begin(), WiredElites()

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from operator import attrgetter, methodcaller
 
 import numpy as np
 
 from islands.core.arrays import Floats
+from islands.core.caches import Caching
 from islands.core.noise import Noise
 from islands.core.training import Training
+from islands.families.family import Searches
 from islands.families.narx.genome import Fitted, Genome, Refined
 from islands.families.narx.model.limits import limits_for
 from islands.families.narx.refinement.fitter import Fitter, tested_model
@@ -26,17 +29,20 @@ _CONTENDERS = 8
 _PRICES = np.geomspace(1e-4, 3, 40)
 
 
-class Shortlist:
+class Shortlist(Caching):
     """Refits and tests the structures that one output's searches have found."""
 
     def __init__(self, space: SearchSpace, training: Training) -> None:
-        self._space, self._training = space, training
-        self._judged = training.sample(rules.JUDGED_ROWS, space.alphabet.output)
-        self._stress = StressTest(self._judged, [space.alphabet.output])
+        self._space, self._judged = space, training.sample(rules.JUDGED_ROWS, space.alphabet.output)
+        self._training = self._judged if space.settings.refine else training  # only least squares reads all rows
         self.white_price = rules.white_price(self._judged.weight, space.alphabet.terminals)
 
+    @cached_property
+    def _stress(self) -> StressTest:
+        return StressTest(self._judged, [self._space.alphabet.output])
+
     def finalists(
-        self, archive: Sequence[Genome], criterion: Criterion, leaders: Sequence[Refined] = ()
+        self, archive: Sequence[Genome], criterion: Criterion, searches: Searches, leaders: Sequence[Refined] = ()
     ) -> list[Finalist]:
         """In order of complexity. The islands' `leaders` are among them, and the mean, fitted by this `criterion`."""
         refined = [genome for genome in archive if isinstance(genome, Refined)]
@@ -47,14 +53,15 @@ class Shortlist:
                 Fitted(**vars(mean), complexity=0, error=0, held_out_error=0, criterion=criterion) if refined else mean
             )
         structures = {(each.frame, each.terms.tobytes(), getattr(each, "criterion", None)): each for each in listed}
-        found = rules.admissible(list(filter(None, map(self._refit, structures.values()))))
+        found = rules.admissible(list(filter(None, searches.each(self._refit, list(structures.values())))))
         return sorted(found, key=lambda finalist: (finalist.complexity, finalist.held_out_error))
 
-    def refitted_with_noise(self, archive: Sequence[Genome]) -> list[Finalist]:
+    def refitted_with_noise(self, archive: Sequence[Genome], searches: Searches) -> list[Finalist]:
         """The best few structures of the search by the free run, which is the longer one, fitted by likelihood."""
         elites = [genome for genome in archive if isinstance(genome, Refined)]
         best = sorted(elites, key=methodcaller("score", self._likely_price(elites)))[:_CONTENDERS] if elites else []
-        return rules.admissible(list(filter(None, (self._refit(replace(each, criterion="whitened")) for each in best))))
+        refitted = searches.each(self._refit, [replace(each, criterion="whitened") for each in best])
+        return rules.admissible(list(filter(None, refitted)))
 
     def _likely_price(self, elites: Sequence[Refined]) -> float:
         return rules.free_run_price(self.white_price, min(elites, key=attrgetter("held_out_error")).correlation_length)

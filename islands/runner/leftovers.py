@@ -58,7 +58,7 @@ def _processes_of(folder: Path) -> list[psutil.Process]:
             if command.startswith("ray::"):
                 ours = any(Path(file.path).is_relative_to(folder.resolve()) for file in process.open_files())
             else:
-                ours = inside in command and f"{os.sep}ray{os.sep}" in command
+                ours = inside in command and (f"{os.sep}ray{os.sep}" in command or "ray_backend.keeper" in command)
             if ours:
                 found += [process, *process.children(recursive=True)]
     return found

@@ -1,0 +1,16 @@
+"""Objects whose caches stay behind when they travel."""
+
+from functools import cached_property
+from typing import Any
+
+
+class Caching:
+    """It is pickled without its cached properties, so each process builds its own."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        kind = type(self)
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(kind, name, None), cached_property)
+        }
