@@ -17,7 +17,7 @@ from islands.families.model import Model
 
 STEP, LEVEL = 0.25, 0.9
 _FIRST_ROWS, _MOST_ROWS = 500, 32_000
-_SETTLED = 0.01  # of the largest change
+_SETTLED, _RESTS = 0.01, 1e-6  # of the largest change
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,10 @@ def _settling_rows(change: Floats) -> int:
 
 
 def _gaps(runs: list[FreeRun], changes: dict[str, Floats], other: Model[Any]) -> dict[str, Floats]:
-    """One that runs away counts as being as far off as the whole change."""
-    stepped, resting = (run.beside(other) for run in runs)
-    if stepped is None or resting is None:
+    """One that runs away counts as the whole change off. Only a drift needs its run without the step."""
+    stepped, resting = runs[0].beside(other), None
+    if stepped and all(np.ptp(runs[1].signals[name]) <= _RESTS * np.abs(changes[name]).max() for name in other.outputs):
+        resting = {name: np.full_like(run, run[len(run) // 2 - 1]) for name, run in stepped.items()}
+    if stepped is None or (resting := resting or runs[1].beside(other)) is None:
         return {name: changes[name] for name in other.outputs}
     return {name: _after_step(stepped[name] - resting[name]) - changes[name] for name in other.outputs}

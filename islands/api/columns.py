@@ -53,6 +53,7 @@ class Columns:
         log = typed_table(table.schema, table.column, len(table), request, self.source).log(request)
         if self._record and not log.clock:
             log.source, log.sample_time, log.breaks = self._record.source, self._record.sample_time, self._record.breaks
+            log.blur = self._record.blur
         return log
 
 
@@ -87,7 +88,7 @@ def joined(inputs: Log, outputs: Log, start_only: bool = False) -> Log:
     if outputs.clock and not missing and (not inputs.clock or inputs.clock.counts_rows):
         inputs.clock, inputs.place = outputs.clock, outputs.place
     inputs.breaks, inputs.changes = np.union1d(inputs.breaks, outputs.breaks), inputs.changes + outputs.changes
-    inputs.sample_time = inputs.sample_time or outputs.sample_time
+    inputs.sample_time, inputs.blur = inputs.sample_time or outputs.sample_time, outputs.blur
     return inputs
 
 

@@ -39,11 +39,14 @@ def simulate(
     from islands.cli.progress import compile_notice
     from islands.families.model_file import load_model
     from islands.io.csv_writer import write_csv
-    from islands.jobs.stored_models import load_with_band
 
     check_destination(out, model, data)
     with compile_notice():
-        loaded = load_model(model) if band is None else load_with_band(model)
+        loaded = load_model(model)
+        if band is not None and not loaded.ensemble.floors:
+            from islands.jobs.stored_models import load_with_band  # only this needs the code that fits
+
+            loaded = load_with_band(model)
         needed = loaded.signal_names if init else loaded.needed_signals
         record = (reading or Reading()).record_for(loaded, data, needed)
         run = FreeRun.of(loaded, record, init)

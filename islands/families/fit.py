@@ -1,7 +1,5 @@
 """The result of a fit, whatever its family."""
 
-import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,8 +7,6 @@ from typing import Any
 
 from islands.core.bad_cells import BadCells
 from islands.core.equation import AnyEquation
-from islands.core.errors import DivergenceError, ExtrapolationWarning
-from islands.core.records import Record
 from islands.core.training import Training
 from islands.families.ensemble import Ensemble
 from islands.families.model import Model
@@ -98,14 +94,3 @@ class Fit:
 
 def group_name(outputs: Sequence[str]) -> str:
     return ", ".join(outputs)
-
-
-def errors_of(
-    model: Model[Any], records: Sequence[Record], steps: int | None, init: int | None = None
-) -> dict[str, float]:
-    """As `model.rmse`, but infinite where the model diverges."""
-    try:
-        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-            return model.rmse(records, steps, init)
-    except DivergenceError:
-        return dict.fromkeys(model.outputs, math.inf)

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from islands.core.errors import DivergenceError, InputError
 from islands.core.training import Training
-from islands.families.fit import errors_of
-from islands.families.model import Model
+from islands.families.model import Model, errors_of
 
 
 class HalfFit(NamedTuple):

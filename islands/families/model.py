@@ -1,5 +1,6 @@
 """The base of every family's model: simulation, prediction and errors, written once on its dynamics."""
 
+import math
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -332,6 +333,17 @@ class Model(Dynamics[Equation]):
                 f"{outside.sum():,} of the {len(signal):,} rows of {source}, first in data row {row}"
             )
             warnings.warn(message, ExtrapolationWarning, stacklevel=4)
+
+
+def errors_of(
+    model: Model[Any], records: Sequence[Record], steps: int | None, init: int | None = None
+) -> dict[str, float]:
+    """As `model.rmse`, but infinite where the model diverges."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
+            return model.rmse(records, steps, init)
+    except DivergenceError:
+        return dict.fromkeys(model.outputs, math.inf)
 
 
 def _is_slow(record: Record, outputs: Sequence[str]) -> bool:

@@ -22,7 +22,7 @@ from islands.io.matlab import matlab_variables
 from islands.io.paths import split_part
 from islands.io.sheets import sheet_table
 from islands.io.table import Table, typed_table
-from islands.io.text_table import TextTable
+from islands.io.text_table import TextTable, require_bytes
 from islands.sampling.log import Log, records_of
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -86,4 +86,5 @@ def _table(path: Path, part: str | None, request: Request, source: str) -> Table
         schema, rows = pq.read_schema(path), pq.read_metadata(path).num_rows
         column = cache(lambda at: pq.ParquetFile(path).read([schema.names[at]]).column(0))
         return typed_table(schema, column, rows, request, source)
+    require_bytes(path.stat().st_size, source)
     return TextTable(partial(open_text, path, part), request, source).table

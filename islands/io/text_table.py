@@ -95,8 +95,7 @@ class TextTable:
         with self._reopen() as text:
             list(islice(text, self._above))
             while more := text.read(_BLOCK):
-                if (size := size + len(more)) > MAX_BYTES:
-                    raise InputError(f"{self.table.source} is larger than {MAX_BYTES / 1e9:g} GB; keep a part")
+                require_bytes(size := size + len(more), self.table.source)  # unpacked, it may be larger than its file
                 if block and len(more) == _BLOCK and more.strip(self._empty):
                     yield block
                     block = ""
@@ -176,6 +175,11 @@ class TextTable:
     def _refuse_ragged(self, lines: Ints, amount: str, cure: str) -> None:
         if len(lines):
             raise InputError(f"{self.table.source} line {lines[0]} has {amount} cells than the header; {cure}")
+
+
+def require_bytes(size: int, source: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{source} is larger than {MAX_BYTES / 1e9:g} GB; keep a part")
 
 
 def _column_of(rows: list[list[str]], at: int) -> Column:

@@ -1,5 +1,6 @@
 """Puts a fit's searches on the back end that suits them."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -29,7 +30,13 @@ def unwatched(output: str, progress: Progress[Any]) -> None:
 
 def workers_for(placement: Placement, width: int, is_worth_ray: bool) -> Placement:
     """With the default made definite. A task of the caller's Ray has been given its share of the machine."""
-    if placement.workers is None and placement.address is None and is_worth_ray and not is_ray_worker():
+    if (
+        placement.workers is None
+        and placement.address is None
+        and is_worth_ray
+        and os.name == "posix"
+        and not is_ray_worker()
+    ):
         return Placement(workers=min(cpu_count(), width), patience=placement.patience)
     return placement
 

@@ -23,6 +23,7 @@ from islands.runner.codec import decode, encode
 from islands.runner.host import IslandHost, Snapshot
 from islands.runner.ledger import HistoryRow, Ledger
 from islands.runner.migration import MigrationRow
+from islands.runner.sealed import sealed
 from islands.runner.settings import Placement
 from islands.runner.tasks import Away, Outcome, unpacked
 
@@ -140,7 +141,7 @@ class Keeper:
         archive = ledger.archive
         states = [unpacked(outcome.memory).state for outcome in ledger.outcomes]
         try:
-            encoded = encode([states, [elite.genome for elite in archive.candidates]], self._types)
+            encoded = encode([states, [elite.genome.open() for elite in archive.candidates]], self._types)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise IslandsError(f"the search's states cannot be pickled for a checkpoint: {error}") from error
         return {"format": FORMAT, "version": VERSION, **self._identity()} | {
@@ -160,7 +161,9 @@ class Keeper:
         renamed = getattr(self._host.search, "renamed_fields", {})
         states, genomes = decode(document["states_and_genomes"], self._types, renamed)
         archive: Archive[Any] = Archive(settings.archive_size)
-        archive.candidates = tuple(Candidate(k, o, g) for (k, o), g in zip(document["archive"], genomes, strict=True))
+        archive.candidates = tuple(
+            sealed(Candidate(k, o, g)) for (k, o), g in zip(document["archive"], genomes, strict=True)
+        )
         archive.milestones = document["milestones"] and np.array(document["milestones"])
         outcomes = []
         for island, state in enumerate(states):

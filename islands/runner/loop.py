@@ -17,6 +17,7 @@ from islands.runner.host import IslandHost
 from islands.runner.ledger import HistoryRow, Ledger
 from islands.runner.migration import MigrationRow
 from islands.runner.schedule import Schedule
+from islands.runner.sealed import opened
 from islands.runner.settings import RunSettings
 from islands.runner.signals import SignalGuard
 from islands.runner.tasks import Backend
@@ -139,9 +140,9 @@ class _Run:
         plan, ledger, settings = self._plan, self._ledger, self._plan.settings
         while True:
             if not self._is_reported and (reason := self._report()):
-                leaders = [outcome.result.leaders for outcome in ledger.outcomes]
+                leaders = [opened(outcome.result.leaders) for outcome in ledger.outcomes]
                 logs = ledger.history, ledger.migrations
-                return RunResult(ledger.archive.candidates, ledger.generation, reason, *logs, leaders)
+                return RunResult(opened(ledger.archive.candidates), ledger.generation, reason, *logs, leaders)
             if not (stage := self.schedule.next_stage()):
                 return None
             generation, outcomes, is_wanted = stage
@@ -161,7 +162,9 @@ class _Run:
         plan, ledger, self._is_reported = self._plan, self._ledger, True
         with self._signals.released():
             if plan.on_epoch is not None:
-                plan.on_epoch(Progress(ledger.generation, plan.settings.generation_limit, ledger.archive.candidates))
+                plan.on_epoch(
+                    Progress(ledger.generation, plan.settings.generation_limit, opened(ledger.archive.candidates))
+                )
         reason = _stop_reason(plan.settings, ledger, time.monotonic() - self._began)
         return reason or ("interrupt" if plan.checkpoint and plan.checkpoint.halts else None)
 

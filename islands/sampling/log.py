@@ -63,6 +63,8 @@ class Log:
     breaks: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     places: Floats | None = None
     """Where each of its rows lies among the record's, if those differ."""
+    blur: dict[str, float] = field(default_factory=dict)
+    """That of a record which it stands for."""
 
     @property
     def rows(self) -> int:
@@ -82,6 +84,7 @@ class Log:
             record = self._timed(self.clock, inputs, step, expected)
         else:
             record = Record(self._filled(self.signals, inputs), self.source, step or own, self.breaks)
+            record.blur = self.blur
             record.time = {"time": np.round(record.sample_time * np.arange(rows), 12)} if record.sample_time else {}
         record.note = self._note(record)
         return record

@@ -17,8 +17,8 @@ from islands.core.pareto import nondominated, thin
 from islands.core.records import Record
 from islands.families.ensemble import Ensemble
 from islands.families.family import Family
-from islands.families.fit import Fit, GroupFit, errors_of
-from islands.families.model import Model
+from islands.families.fit import Fit, GroupFit
+from islands.families.model import Model, errors_of
 from islands.families.model_file import model_to_json
 from islands.families.registry import register_family
 from islands.jobs.job import Job

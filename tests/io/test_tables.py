@@ -214,3 +214,11 @@ def test_random_layouts_give_the_same_numbers(read, seed):
     lines = [separator.join(quote + cell + quote for cell in row) for row in [["Y", "w", "u"], *cells]]
     text = end.join(["Test 7"] * rng.integers(3) + lines)
     assert_array_equal(read(text.encode(rng.choice(["utf-8", "utf-16"]))), table[:, [2, 0]])
+
+
+def test_a_file_past_the_size_limit_is_refused_before_it_is_read(tmp_path):
+    with (tmp_path / "huge.csv").open("w") as file:
+        file.write("u,y\n1,2\n3,4,5,6,7\n")
+        file.truncate(9 * 10**9)
+    with pytest.raises(InputError, match="larger than 8 GB"):
+        read_record(tmp_path / "huge.csv", ["u", "y"])

@@ -171,7 +171,7 @@ def _with(team: Team, place: int, finalist: Finalist) -> Team:
 
 
 def _finalists(training: Training, searched: _Searched, searches: Searches) -> tuple[list[Finalist], float, list[Team]]:
-    """One output's, and the price among them. If those by likelihood win, the good free-run fits that run as well come third."""
+    """One output's, the price among them, and if those by likelihood win, the free-run fits that run as well."""
     shortlist, free_run, likelihood = Shortlist(searched.space, training), searched.by_free_run, searched.by_likelihood
     plain = (
         shortlist.finalists(_found(free_run, Genome), "free run", searches, put_forward(free_run, Refined))

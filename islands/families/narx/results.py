@@ -8,7 +8,8 @@ from typing import Any, cast
 import numpy as np
 
 from islands.core.training import Training
-from islands.families.fit import GroupFit, Member, errors_of
+from islands.families.fit import GroupFit, Member
+from islands.families.model import errors_of
 from islands.families.narx.hidden.in_use import HIDDEN_START_ROWS
 from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.limits import limits_for
