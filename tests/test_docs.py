@@ -38,6 +38,9 @@ RESULTS = {
     ),
     "docs/studies.md": lambda names, printed: len(names.result.runs) == 20 and printed.endswith("\nTrue\n"),
     "docs/hidden.md": lambda names, printed: names.model.equations[1].knots == pytest.approx([-0.4, 0.6], abs=0.02),
+    "docs/uncertainty.md": lambda names, printed: (
+        0.85 < np.mean((names.low <= names.test.signals["y"]) & (names.test.signals["y"] <= names.high)) < 0.96
+    ),
     "docs/models.md": lambda names, printed: names.refitted.rmse([names.record])["y"] < 1e-6,
 }
 

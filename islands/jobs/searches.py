@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -75,7 +75,7 @@ class FitSearches:
         outputs, search, part, aside = request
         checkpoint = self.checkpoint and self.checkpoint.part(self.outputs.index(outputs[0]) + 1)
         if checkpoint and part is not None:
-            checkpoint = checkpoint.part(part)
+            checkpoint = replace(checkpoint.part(part), is_aside=aside is not None)
         on_epoch = None if aside else partial(self.on_epoch, group_name(outputs))
         return Plan(search, aside or self.settings, on_epoch, checkpoint)
 

@@ -47,6 +47,8 @@ class Checkpoint:
     """Of the search's data."""
     halts: bool = False
     """Return the run as it was saved, and write nothing."""
+    is_aside: bool = False
+    """Its budget follows from another search's, so it starts again if it has already gone beyond a new one."""
 
     def part(self, name: object) -> "Checkpoint":
         """For one of several searches."""
@@ -74,6 +76,9 @@ class Keeper:
             if not documents:
                 raise InputError(f"no checkpoint of this search is whole; delete {damaged} to start it again")
             _log.warning("%s is damaged, so the run continues from the other checkpoint", damaged)
+        if self._checkpoint and self._checkpoint.is_aside:
+            limit = self._host.settings.generation_limit
+            documents = {path: each for path, each in documents.items() if each["generation"] <= limit}
         if not documents:
             return None
         newest = max(documents, key=lambda path: documents[path]["generation"])

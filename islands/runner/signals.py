@@ -1,6 +1,7 @@
 """Lets Ctrl-C and SIGTERM end a run without cutting a start, a save or a clean-up short."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,8 +51,24 @@ class SignalGuard:
     def _receive(self, number: int, frame: FrameType | None) -> None:
         if self._holding:
             self._held.append(number)
+        elif caller := _caller_of_compiled_code(frame):
+            self._held.append(number)
+            self._deliver_in(caller)
         else:
             self._deliver(number, frame)
+
+    def _deliver_in(self, frame: FrameType) -> None:
+        """At its next step."""
+        earlier = sys.gettrace()
+
+        def deliver(*event: object) -> None:
+            sys.settrace(earlier)
+            frame.f_trace = None
+            if not self._holding:
+                self._deliver_held()
+
+        frame.f_trace = deliver
+        sys.settrace(lambda *event: None)
 
     def _deliver_held(self) -> None:
         while self._held:
@@ -63,3 +80,12 @@ class SignalGuard:
         elif not self._exiting:
             self._exiting = True
             raise SystemExit(128 + number)
+
+
+def _caller_of_compiled_code(frame: FrameType | None) -> FrameType | None:
+    """Numba calls Python to build a compiled function's result, and crashes if an exception is raised in there."""
+    if frame and frame.f_globals.get("__name__", "").startswith("namedtuple_"):
+        return frame.f_back
+    while frame and frame.f_code.co_name != "_numba_unpickle":
+        frame = frame.f_back
+    return frame and frame.f_back

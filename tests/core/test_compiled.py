@@ -38,10 +38,11 @@ def run(package, cache="cache", before=""):
 def test_a_cache_that_is_damaged_full_or_out_of_reach_costs_only_time(package):
     assert run(package, before="import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))") == COMPILED
     assert run(package) == COMPILED
-    emptied, changed = package.parent.glob("cache/*/*.code")
-    emptied.write_bytes(b"")
-    changed.write_bytes(changed.read_bytes().replace(b"ELF", b"EEF"))
-    assert [run(package), run(package)] == [COMPILED, ["1"]]
+    (code,) = package.parent.glob("cache/*/*.code")
+    for damaged in (b"", code.read_bytes().replace(b"ELF", b"EEF")):
+        code.write_bytes(damaged)
+        assert run(package) == COMPILED
+    assert run(package) == ["1"]
     assert run(package, "islands/caller.py/cache") == COMPILED
 
 

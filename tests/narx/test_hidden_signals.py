@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import freqz
 
 from islands import Equation, InputError, NarxModel, Record, Stepper, contributions, linearise, residual_tests
-from islands.families.fit import errors_of
+from islands.families.model import errors_of
 from islands.families.narx.model.refit import Refit
 from islands.fitting.equations.problem import problem_of
 from tests.export.running import run_c, run_python

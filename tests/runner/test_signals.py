@@ -1,4 +1,6 @@
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -38,3 +40,21 @@ def test_an_ignored_signal_stays_ignored():
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     with SignalGuard():
         assert signal.getsignal(signal.SIGTERM) is signal.SIG_IGN
+
+
+def test_a_signal_that_falls_within_compiled_code_crashes_nothing():
+    script = """
+import os, signal, threading
+from islands.fitting.equations.free_runs import coefficients_only
+from islands.runner.signals import SignalGuard
+coefficients_only()
+for _ in range(100):
+    try:
+        with SignalGuard() as signals, signals.released():
+            threading.Timer(0.001, os.kill, [os.getpid(), signal.SIGTERM]).start()
+            while True:
+                coefficients_only()
+    except SystemExit:
+        pass
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0

@@ -188,7 +188,7 @@ def test_a_folder_that_is_not_a_sound_study_s_is_left_alone(file, tmp_path, caps
     assert islands("study", file, "--out", tmp_path) == 2
     assert "already holds" in one_line(capsys)
     connection = sqlite3.connect(tmp_path / "journal.sqlite")
-    connection.execute("PRAGMA user_version = 3")
+    connection.execute("PRAGMA user_version = 4")
     connection.close()
     assert islands("study", file, "--out", tmp_path) == 2
     assert "upgrade" in one_line(capsys)

@@ -199,7 +199,8 @@ class RayCrew:
             return
         del self._actors[actor.number]
         self._failed_starts += 1
-        if not self._up and self._failed_starts > _MOST_FAILED_STARTS * min(self._wanted, 4):
+        asked = self._wanted if self.shares_cluster else min(self._wanted, 4)  # a lost node takes all that wait for it
+        if not self._up and self._failed_starts > _MOST_FAILED_STARTS * asked:
             raise IslandsError(f"workers die as they start: {summary(error)}") from error
 
     def _admit(self, actor: Actor, node: str, node_id: str, pid: int, theirs: dict[str, str], kind: str) -> None:
