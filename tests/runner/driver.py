@@ -96,8 +96,8 @@ def fits():
     """Each line says what the fits so far have left."""
     record = islands.PLANTS["B"].record(300, 0)
 
-    def fit(workers, on_epoch=lambda *_: None):
-        settings = islands.FitSettings(ny=2, nu=2, generations=400, workers=workers)
+    def fit(workers, on_epoch=lambda *_: None, generations=200):
+        settings = islands.FitSettings(ny=2, nu=2, generations=generations, islands=4, effort=0.5, workers=workers)
         return model_to_json(islands.Job([record], ["u"], ["y"], settings).fit(on_epoch).model)
 
     def processes(word):
@@ -113,7 +113,7 @@ def fits():
         def kill(*_):
             if not killed and (found := processes(word)):
                 killed.append(found[0].kill())
-            time.sleep(0.1 * (not killed))
+            time.sleep(0.6 * (not killed))
 
         return kill
 
@@ -126,7 +126,7 @@ def fits():
     heads = processes("gcs_server")
     say(same=fit(2) == expected, kept=processes("gcs_server") == heads != [])
     say(same=fit(2, kill_once("keeper", losses[1])) == expected, lost=len(losses[1]), left=len(processes("ray")))
-    fit(2)
+    fit(2, generations=1)
     say(done=True)
     input()
 

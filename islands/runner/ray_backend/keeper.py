@@ -21,8 +21,12 @@ from islands.runner.ray_backend.overrides import QUIET, do_nothing, overridden
 
 # Ray's default is 30% of the memory. What does not fit goes to files in the temporary folder.
 _OBJECT_STORE_BYTES = 256 * 2**20
-# The API server asks cloud metadata addresses about the machine, even with usage statistics off.
-_NO_API_SERVER = ray._private.node.Node, "start_api_server", do_nothing
+_UNSTARTED = (
+    "start_api_server",  # it asks cloud metadata addresses about the machine, even with usage statistics off
+    # Nothing is scaled and no logs are forwarded, and each of these would take a second of a core from the search.
+    "start_monitor",
+    "start_log_monitor",
+)
 
 
 def main(descriptor: str, folder: str, cpus: str, patience: str) -> None:
@@ -49,7 +53,7 @@ def main(descriptor: str, folder: str, cpus: str, patience: str) -> None:
 
 
 def _start(folder: str, cpus: int) -> None:
-    with overridden(_NO_API_SERVER):
+    with overridden(*((ray._private.node.Node, name, do_nothing) for name in _UNSTARTED)):
         ray.init(
             address="local",
             include_dashboard=False,
