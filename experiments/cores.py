@@ -52,7 +52,7 @@ def compare(label: str, command: list[Any], folder: Path, other: list[str], orde
 
 
 def short_fits(folder: Path) -> None:
-    for rows in (1000, 500, 300):
+    for rows in (1000, 500):
         compare(f"{rows} rows, left to the default", fit_command(folder, rows), folder, [])
 
 

@@ -70,17 +70,18 @@ def compare_with_constraints(peers: Path) -> None:
     print("Hypervolume, where all fronts together span 0 to 1 and the reference is 1.1: medians of 10 seeds")
     for name, (goals, limits, lower, upper, integers) in PROBLEMS.items():
         search = Nsga2(goals, lower, upper, constraints=limits, integers=integers)
-        one_run(search, 0, 1)
-        ours = [one_run(search, seed, ZDT_GENERATIONS) for seed in SEEDS]
+        one_run(search, 0, ZDT_GENERATIONS)
+        ours, longer = ([one_run(search, seed, times * ZDT_GENERATIONS) for seed in SEEDS] for times in (1, 3))
         answers = ask_peer(peers, "pymoo_nsga2.py", constrained=name, seeds=SEEDS, generations=ZDT_GENERATIONS)
         theirs = [(np.array(answer["front"]), answer["seconds"]) for answer in answers]
-        every = np.vstack([front for front, _ in ours + theirs])
+        every = np.vstack([front for front, _ in ours + longer + theirs])
         low, extent = every.min(axis=0), np.ptp(every, axis=0)
-        (volume, seconds), (peer_volume, peer_seconds) = (
+        (peer_volume, peer_seconds), *own = (
             np.median([(moocore.hypervolume((front - low) / extent, [1.1, 1.1]), took) for front, took in runs], axis=0)
-            for runs in (ours, theirs)
+            for runs in (theirs, ours, longer)
         )
-        print(f"  {name}: islands {volume:.4f}, pymoo {peer_volume:.4f}; {peer_seconds / seconds:.0f} times as fast")
+        figures = (f"{volume:.4f}, {peer_seconds / seconds:.0f} times as fast" for volume, seconds in own)
+        print(f"  {name}: pymoo {peer_volume:.4f}; islands", "; with three times the generations ".join(figures))
 
 
 def dryer_fit(folder: Path, **settings: Any) -> Any:

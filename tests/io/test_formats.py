@@ -165,7 +165,7 @@ def test_every_form_gives_one_model_file(tmp_path, monkeypatch):
     monkeypatch.setattr("islands.cli.identification.write_report", str)
     for name, write in FORMS.items():
         write(tmp_path / name)
-        flags = ["--inputs=u", "--outputs=y", "--ny=1", "--nu=1", "--generations=5", "--islands=1", "--hidden=0"]
+        flags = ["--inputs=u", "--outputs=y", "--ny=1", "--nu=1", "--generations=5", "--islands=1", "--no-refine"]
         flags += ["--columns=t,u,y"] * (name in HEADERLESS)
         assert islands("fit", tmp_path / name, *flags, "--out", tmp_path / f"run {name}") == 0
     assert len({path.read_bytes() for path in tmp_path.glob("run */model.json")}) == 1
