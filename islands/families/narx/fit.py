@@ -6,24 +6,24 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from islands.core.errors import IslandsError
 from islands.core.training import Training
 from islands.families.ensemble import Ensemble
 from islands.families.family import Request, Searches
 from islands.families.fit import Fit
+from islands.families.narx.contest import Contest, Winners
 from islands.families.narx.genome import Genome, Refined
 from islands.families.narx.hidden.finalists import WiredShortlist
 from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.search import SharedSearch
 from islands.families.narx.hidden.space import HiddenSpace
 from islands.families.narx.leaders import put_forward
-from islands.families.narx.peers import Peers, good_teams, is_fragile, joined
+from islands.families.narx.peers import Peers, good_teams, joined
 from islands.families.narx.refinement.finalists import Shortlist
 from islands.families.narx.results import Results, error_in_use, model_of
 from islands.families.narx.search import LIKELIHOODS, Elite, NarxSearch, generation_work
 from islands.families.narx.search_space import SearchSpace, prepare
 from islands.families.narx.settings import NarxSettings
-from islands.fitting.choice.joint import JointChoice, Team, team_front, team_merit
+from islands.fitting.choice.joint import JointChoice, Team, exchanged, team_front, team_merit
 from islands.fitting.choice.rules import (
     JUDGED_ROWS,
     Criterion,
@@ -31,9 +31,7 @@ from islands.fitting.choice.rules import (
     best_of,
     blurred,
     charged,
-    contest,
     front_of,
-    price_among,
 )
 from islands.fitting.evidence.worth import weighed
 from islands.runner.loop import RunResult
@@ -82,7 +80,7 @@ def fit_equations(given: Training, settings: NarxSettings, searches: Searches) -
     results = Results(given, best, surveys)
     if best is team:
         groups = [
-            results.group([place], [_with(team, place, each) for each in front], searched[place].main)
+            results.group([place], [exchanged(team, place, each) for each in front], searched[place].main)
             for place, front in enumerate(fronts)
         ]
     else:
@@ -156,7 +154,7 @@ def _choose(training: Training, searched: Sequence[_Searched], settings: NarxSet
         is_alone = team[place].signals <= {*training.inputs, training.outputs[place]}
         if settings.refine and is_alone and team[place].criterion == "free run":
             ranked = peers.ranked(price, _if_short(training, settings))
-            team = next(filter(choice.is_sound, (_with(team, place, each) for each in ranked)), team)
+            team = next(filter(choice.is_sound, (exchanged(team, place, each) for each in ranked)), team)
         ensembles.append(peers.ensemble_of((team[place],)))
     fronts = [front_of(choice.beside(team, place), team[place]) for place in range(len(team))]
     return _Choice(fronts, team, prices, ensembles)
@@ -166,12 +164,7 @@ def _if_short(training: Training, settings: NarxSettings) -> Training | None:
     return training if training.rows <= settings.search_rows and not training.from_prior.any() else None
 
 
-def _with(team: Team, place: int, finalist: Finalist) -> Team:
-    return (*team[:place], finalist, *team[place + 1 :])
-
-
-def _finalists(training: Training, searched: _Searched, searches: Searches) -> tuple[list[Finalist], float, list[Team]]:
-    """One output's, the price among them, and if those by likelihood win, the free-run fits that run as well."""
+def _finalists(training: Training, searched: _Searched, searches: Searches) -> Winners:
     shortlist, free_run, likelihood = Shortlist(searched.space, training), searched.by_free_run, searched.by_likelihood
     plain = (
         shortlist.finalists(_found(free_run, Genome), "free run", searches, put_forward(free_run, Refined))
@@ -188,20 +181,9 @@ def _finalists(training: Training, searched: _Searched, searches: Searches) -> t
             (plain if finalist.criterion == "free run" else likely).append(finalist)
     if any(finalist.hidden for finalist in plain):
         plain = _charged_for_starts(plain, training, shortlist.white_price)
-    blur = training.blur.get(searched.space.alphabet.output, 0.0)
-    plain, likely = ([blurred(each, blur) for each in group] for group in (plain, likely))
-    if not (group := contest(plain, likely, shortlist.white_price)):
-        output = searched.space.alphabet.output
-        raise IslandsError(f"no model of {output!r} stays bounded in a free run; require fewer terms")
-    white, rivals = shortlist.white_price, []
-    if plain and group is likely and (likeliest := best_of(likely, white)).stability == "stable":
-        rival, short = best_of(plain, white), _if_short(training, searched.space.settings)
-        if short and likeliest.hidden and is_fragile(likeliest, rival, short):
-            group = plain
-        else:
-            good = good_teams([(each,) for each in plain], (rival,), [price_among(plain, white)])
-            rivals = [team for team in good if team[0].free_run_error <= likeliest.free_run_error]
-    return group, price_among(group, white), rivals
+    output, short = searched.space.alphabet.output, _if_short(training, searched.space.settings)
+    plain, likely = ([blurred(each, training.blur.get(output, 0.0)) for each in group] for group in (plain, likely))
+    return Contest(training, output, shortlist.white_price, short).winners(plain, likely)
 
 
 def _charged_for_starts(finalists: list[Finalist], training: Training, white: float) -> list[Finalist]:

@@ -72,12 +72,6 @@ class Peers:
         return Ensemble(tuple(models[place] for place in different(self._runs[order])[1:]), agreement)
 
 
-def is_fragile(finalist: Finalist, rival: Finalist, short: Training) -> bool:
-    """Whether it does far worse on halves. Hidden signals can leave white noise by learning a record by heart."""
-    own, other = (error_on_halves(model_of(short, (each,)), short) for each in (finalist, rival))
-    return own is not None and other is not None and own > rules.FRAGILE * other
-
-
 def joined(ensembles: Sequence[Ensemble]) -> Ensemble:
     """Of different outputs."""
     agreement = {output: agreed for each in ensembles for output, agreed in each.agreement.items()}

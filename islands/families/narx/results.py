@@ -24,12 +24,16 @@ _TRIED_STARTS, _TRIED_ROWS = 4, 20_000
 _NATURES = {"unstable": "is unstable on its own", "chaotic": "is chaotic and magnifies any small error"}
 
 
+def equations_of(team: Sequence[Finalist]) -> tuple[Equation, ...]:
+    hidden = dict.fromkeys(equation for each in team for equation in each.hidden)
+    return cast(tuple[Equation, ...], (*hidden, *(each.equation for each in team)))
+
+
 def model_of(training: Training, team: Team) -> NarxModel:
     """If the team is for only some of the outputs, any other that it reads is an input."""
     own, read = [each.equation.output for each in team], {name for each in team for name in each.signals}
     inputs = training.inputs + tuple(name for name in training.outputs if name in read and name not in own)
-    hidden = dict.fromkeys(equation for each in team for equation in each.hidden)
-    equations = cast(tuple[Equation, ...], (*hidden, *(each.equation for each in team)))
+    equations = equations_of(team)
     ranges = {name: training.ranges[name] for name in (*inputs, *own)}
     ranges |= {name: levels for each in team for name, levels in each.hidden_ranges.items()}
     limits = limits_for(equations, ranges, [each.equation.output for each in team if each.stability != "stable"])
@@ -44,7 +48,7 @@ def model_of(training: Training, team: Team) -> NarxModel:
         training.sample_time,
         limits,
         noise,
-        HIDDEN_START_ROWS * bool(hidden),
+        HIDDEN_START_ROWS * any(each.hidden for each in team),
         likely,
         seen_states=seen,
         errors=errors,

@@ -19,6 +19,10 @@ Team = tuple[Finalist, ...]
 """One finalist for each output."""
 
 
+def exchanged(team: Team, place: int, finalist: Finalist) -> Team:
+    return (*team[:place], finalist, *team[place + 1 :])
+
+
 def team_merit(team: Team, prices: Sequence[float]) -> float:
     return sum(map(merit, team, prices))
 
@@ -63,7 +67,7 @@ class JointChoice:
         for each in sorted(self._finalists[place], key=lambda each: (each.complexity, each.held_out_error)):
             is_beaten = any(other.held_out_error <= each.held_out_error for other in found)
             if not is_beaten or each.is_same_model(team[place]):
-                joint = self._together((*team[:place], each, *team[place + 1 :]))
+                joint = self._together(exchanged(team, place, each))
                 found += [joint[place]] if joint else []
         return found
 
@@ -95,7 +99,7 @@ class JointChoice:
             settled = True
             for place, group in enumerate(self._finalists):
                 for finalist in group:
-                    changed = (*team[:place], finalist, *team[place + 1 :])
+                    changed = exchanged(team, place, finalist)
                     # A joint run can only add to the errors, so most teams need none.
                     if team_merit(changed, self._prices) < score and (changed_score := self._score(changed)) < score:
                         score, team, settled = changed_score, changed, False

@@ -54,6 +54,7 @@ NUDGE = 0.02  # of the output's extent
 MOST_GROWTH = 1.5  # of a nudge; an integrator keeps one as it is
 OUTLYING = 8.0  # times the median roughness: beyond normal noise, which the restarts already weigh
 LARGER_SPIKE = 2.0
+LONG_RUN = 5  # times the record, on its inputs in other orders
 NEAR_INTEGRATOR = 1e-2  # a pole this close to 1 is tried at exactly 1
 
 # In use.
@@ -158,6 +159,14 @@ def best_of(finalists: Sequence[Finalist], white: float) -> Finalist:
 def admissible(finalists: Sequence[Finalist]) -> list[Finalist]:
     """One that doesn't forget a nudge may stand only if it leaves nothing but noise, so that the plant is like that."""
     return [each for each in finalists if each.stability == "stable" or each.leaves_only_noise]
+
+
+def strays(excursion: float, least: float) -> bool:
+    """From how many extents it leaves the output's range by in a long run, and the `least` of any good model.
+
+    An integrating plant takes all good models far out, so only one that goes much further than another is at fault.
+    """
+    return excursion > REACH + 2 * least
 
 
 def contest(plain: list[Finalist], likely: list[Finalist], white: float) -> list[Finalist]:

@@ -10,7 +10,16 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.dynamics import Dynamics
 from islands.core.training import Training
-from islands.fitting.choice.rules import LARGER_INPUTS, LARGER_SPIKE, MOST_GROWTH, NUDGE, OUTLYING, ROOM, Stability
+from islands.fitting.choice.rules import (
+    LARGER_INPUTS,
+    LARGER_SPIKE,
+    LONG_RUN,
+    MOST_GROWTH,
+    NUDGE,
+    OUTLYING,
+    ROOM,
+    Stability,
+)
 
 _STARTS = 16
 _START_ROWS = 50
@@ -55,6 +64,19 @@ class StressTest:
         if (np.sqrt(np.mean(growth**2, axis=1)) <= MOST_GROWTH * NUDGE).all():
             return "stable"
         return "chaotic" if (np.ptp(growth, axis=1) > 0.9 * growth.max(axis=1)).any() else "unstable"
+
+    def excursion(self, model: Dynamics[Any]) -> float:
+        """By how many extents its outputs leave their ranges in a long run on pieces of the record in other orders.
+
+        A slow drift takes longer than the record to show, and a trap needs the right input at the right moment.
+        """
+        pieces, random = np.array_split(self._signals, _PIECES, axis=1), np.random.default_rng(0)
+        shuffled = [pieces[place] for _ in range(LONG_RUN) for place in random.permutation(_PIECES)]
+        if (runs := self._simulate(model, [np.hstack([self._longest, *shuffled])])) is None:
+            return math.inf
+        run, measured = runs[0][:, self._longest.shape[1] :], self._signals[self._outputs]
+        beyond = np.maximum(run.max(axis=1) - measured.max(axis=1), measured.min(axis=1) - run.min(axis=1))
+        return float(np.max(beyond / self._extent, initial=0.0))
 
     def residual(self, model: Dynamics[Any]) -> Floats:
         """For one output: that of the free run through every span, weighted as in a fit."""

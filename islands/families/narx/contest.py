@@ -1,0 +1,76 @@
+"""Which of one output's finalists the model is chosen among: those by the free run, or those by likelihood."""
+
+from functools import cache
+from typing import NamedTuple
+
+from islands.core.errors import IslandsError
+from islands.core.training import Training
+from islands.families.halves import error_on_halves
+from islands.families.narx.model.model import NarxModel
+from islands.families.narx.peers import good_teams
+from islands.families.narx.results import equations_of, model_of
+from islands.fitting.choice import rules
+from islands.fitting.choice.joint import Team
+from islands.fitting.choice.rules import Finalist, best_of, price_among
+from islands.fitting.choice.stability import StressTest
+
+_LONG_RUN_ROWS = 6000
+
+
+class Winners(NamedTuple):
+    finalists: list[Finalist]
+    price: float
+    rivals: list[Team]
+    """If those by likelihood have won, the fits to the free run that run as well."""
+
+
+class Contest:
+    """`white` is the price for a white residual. The data are `short` if the search saw all of their rows."""
+
+    def __init__(self, training: Training, output: str, white: float, short: Training | None) -> None:
+        self._output, self._white, self._short = output, white, short
+        self._stress = StressTest(training.sample(_LONG_RUN_ROWS, output), [output])
+        self._excursion = cache(self._excursion_of)
+
+    def winners(self, plain: list[Finalist], likely: list[Finalist]) -> Winners:
+        plain, likely = self._without_strays(plain, likely)
+        if not (group := rules.contest(plain, likely, self._white)):
+            raise IslandsError(f"no model of {self._output!r} stays bounded in a free run; require fewer terms")
+        rivals = []
+        if plain and group is likely and (likeliest := best_of(likely, self._white)).stability == "stable":
+            if self._is_fragile(likeliest, best_of(plain, self._white)):
+                group = plain
+            else:
+                rivals = [(each,) for each in self._good(plain) if each.free_run_error <= likeliest.free_run_error]
+        return Winners(group, price_among(group, self._white), rivals)
+
+    def _good(self, group: list[Finalist]) -> list[Finalist]:
+        best, price = best_of(group, self._white), price_among(group, self._white)
+        return [each for (each,) in good_teams([(each,) for each in group], (best,), [price])]
+
+    def _without_strays(self, *groups: list[Finalist]) -> list[list[Finalist]]:
+        """Good free-run fits set the standard. A linear model has no trap, and a plant's own law is as it is."""
+        if not groups[0]:
+            return list(groups)
+        least = min(map(self._excursion, self._good(groups[0])))
+
+        def strays(each: Finalist) -> bool:
+            is_linear = all(
+                term.is_linear for equation in equations_of([each]) for term in equation.terms if term.factors
+            )
+            is_own_law = each.criterion != "free run" and not each.hidden
+            return not (is_linear or is_own_law) and rules.strays(self._excursion(each), least)
+
+        return [[each for each in group if not strays(each)] for group in groups]
+
+    def _excursion_of(self, finalist: Finalist) -> float:
+        """Without its limits, which would hide a runaway."""
+        ranges = self._stress.ranges | finalist.hidden_ranges
+        return self._stress.excursion(NarxModel(self._stress.inputs, equations_of([finalist]), ranges))
+
+    def _is_fragile(self, likeliest: Finalist, rival: Finalist) -> bool:
+        """Whether it does far worse on halves. Hidden signals can leave white noise by learning a record by heart."""
+        if not (self._short and likeliest.hidden):
+            return False
+        own, other = (error_on_halves(model_of(self._short, (each,)), self._short) for each in (likeliest, rival))
+        return own is not None and other is not None and own > rules.FRAGILE * other
