@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +24,12 @@ from islands.families.narx.hidden.space import HiddenSpace
 from islands.families.narx.search import NarxSearch
 from islands.families.narx.search_space import prepare
 from islands.families.narx.settings import NarxSettings
+from islands.runner import private_pool
 from islands.runner.backends import open_backend
 from islands.runner.loop import run_search
 from islands.runner.topology import GROUP
 
+ACTOR_BYTES = 300 * 2**20
 STUDY = """
 repeats = 2000
 generations = 10
@@ -179,8 +181,29 @@ def driver(folder: Path) -> None:
             )
 
 
+def many_actors(folder: Path, rows: int = 1000, epochs: int = 40) -> None:
+    """Checks the projection: the efficiency of real actors that sleep through their epochs, as far as memory goes.
+
+    They all share this machine's cores with the driver, which a cluster's would not.
+    """
+    replay, epoch_seconds = recorded(rows)
+    count = min(256, psutil.virtual_memory().available // ACTOR_BYTES // GROUP * GROUP)
+    private_pool._MOST_WORKERS_PER_CORE = count
+    with open_backend(count, patience=600) as backend:
+        while backend.workers < count:
+            run_search(replay, layout(count, 2), backend)
+        for islands, pace in ((GROUP, 1), (2 * GROUP, 1), (4 * GROUP, 1), (count, 1), (count, 8)):
+            run_search(replay, layout(islands, 5), backend)
+            length, began = epochs // pace + 5, time.perf_counter()
+            run_search(replace(replay, pace=pace), layout(islands, length), backend)
+            efficiency = length * pace * epoch_seconds / (time.perf_counter() - began)
+            print(f"{islands} actors, epochs of {pace * epoch_seconds * 1e3:.0f} ms: {efficiency:.0%}", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (short_fits, long_fit, study, first_run, many_outputs, driver)}
+    parts = {
+        part.__name__: part for part in (short_fits, long_fit, study, first_run, many_outputs, driver, many_actors)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=list(parts), choices=parts)
     parser.add_argument("--earlier", help="a folder with an earlier version of the package, for its first run")

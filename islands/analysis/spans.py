@@ -32,8 +32,8 @@ def spans_of(model: Model[Any], records: Sequence[Record], most_rows: int = MOST
     return [Record({name: record.signals[name][rows] for name in names}, record.source) for record, rows in cuts]
 
 
-def residuals(model: Model[Any], pieces: Sequence[Record], steps: int | None, gap: float = 0.0) -> list[Floats]:
-    """Measured less predicted for each span, of shape (outputs, rows after the start rows), or the value of a `gap`."""
+def residuals(model: Model[Any], pieces: Sequence[Record], steps: int | None) -> list[Floats]:
+    """Measured less predicted for each span, of shape (outputs, rows after the start rows). A gap has zeros."""
     with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
         misses = model.misses(pieces, steps, model.start_rows)
-    return [np.nan_to_num(each[:, model.start_rows :], nan=gap) for each in misses]
+    return [np.nan_to_num(each[:, model.start_rows :]) for each in misses]

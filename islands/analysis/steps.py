@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from islands.analysis.equilibria import resting_point
-from islands.bands.levels import deviations_for
+from islands.bands.levels import LEVEL, deviations_for
 from islands.bands.runs import FreeRun, ensemble_variances
 from islands.core.arrays import Floats
 from islands.core.errors import ExtrapolationWarning, InputError
 from islands.core.records import Record
 from islands.families.model import Model
 
-STEP, LEVEL = 0.25, 0.9
+STEP = 0.25
 _FIRST_ROWS, _MOST_ROWS = 500, 32_000
 _SETTLED, _RESTS = 0.01, 1e-6  # of the largest change
 

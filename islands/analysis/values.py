@@ -1,5 +1,6 @@
 """One value for each of some signals, as a user may give them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,6 @@ def as_vector(values: Values, names: Sequence[str]) -> Floats:
         ).ravel()
     except (KeyError, TypeError, ValueError):
         array = np.array([np.nan])
-    if len(array) != len(names) or not np.isfinite(array).all():
+    if len(array) != len(names) or not all(map(math.isfinite, array.tolist())):
         raise InputError(f"give one finite number for each of {list(names)}, not {values!r}")
     return array

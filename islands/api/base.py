@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from islands.analysis.equilibria import resting_point
 from islands.api.columns import columns_of, is_several, joined
-from islands.bands.levels import floor_at
+from islands.bands.levels import LEVEL, floor_at
 from islands.bands.runs import Band, FreeRun
 from islands.core.arrays import Floats
 from islands.core.atomic import write_text
@@ -92,7 +92,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         logs, run = self._free_runs(X, y, init)
         return self._results(X, logs, lambda record: run(record).median() if ensemble else run(record).outputs)
 
-    def simulate_band(self, X: Any, y: Any = None, level: float = 0.9, init: int | None = None) -> Band:
+    def simulate_band(self, X: Any, y: Any = None, level: float = LEVEL, init: int | None = None) -> Band:
         """The `low` and `high` edges of a band about `simulate` that holds the share `level` of measurements."""
         logs, run = self._free_runs(X, y, init)
         band = cache(lambda record: run(record).band(level))
@@ -177,7 +177,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: Model[Any], front: list[dict[str, Any]], flat: bool) -> None:
         self.model_, self.front_, self._flat = model, front, flat
-        self.band_ = {name: floor_at(floor, 0.9) for name, floor in model.ensemble.floors.items()} or None
+        self.band_ = {name: floor_at(floor, LEVEL) for name, floor in model.ensemble.floors.items()} or None
         self.equation_ = "\n".join(map(" ".join, equation_parts(model)))
         self.n_features_in_, self.feature_names_in_ = len(model.inputs), np.array(model.inputs, object)
 

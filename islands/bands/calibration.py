@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from islands.bands.levels import floor_at, require_level
+from islands.bands.levels import LEVEL, floor_at, require_level
 from islands.core.arrays import Floats
 from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
 from islands.core.records import Record
@@ -30,7 +30,7 @@ _MOST_ROWS, _LONGER = 12_000, 4  # a slow output needs longer halves
 _MOST_SPENT = 0.5  # of the independent rows
 
 
-def free_run_band(model: Model[Any], records: Sequence[Record], level: float = 0.9) -> dict[str, float]:
+def free_run_band(model: Model[Any], records: Sequence[Record], level: float = LEVEL) -> dict[str, float]:
     """For each output, the half-width that the band for the share `level` has at the least.
 
     `records` are those that the model was fitted to, with 100 samples or more. `simulate_band` gives the whole band,

@@ -7,6 +7,9 @@ import numpy as np
 from islands.core.errors import InputError
 from islands.families.ensemble import LEVELS, Floor
 
+LEVEL = 0.9
+"""Of every band and margin for which no other is asked."""
+
 
 def require_level(level: float) -> None:
     if not 0 < level < 1:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from islands.bands.calibration import LEAST_ROWS
-from islands.bands.levels import deviations_for, floor_at, require_level
+from islands.bands.levels import LEVEL, deviations_for, floor_at, require_level
 from islands.core.arrays import Floats
 from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
 from islands.core.noise import Noise, NoiseFilter
@@ -33,7 +33,7 @@ def simulate_ensemble(model: Model[Any], record: Record, init: int | None = None
     return FreeRun.of(model, record, init).median()
 
 
-def simulate_band(model: Model[Any], record: Record, level: float = 0.9, init: int | None = None) -> dict[str, Band]:
+def simulate_band(model: Model[Any], record: Record, level: float = LEVEL, init: int | None = None) -> dict[str, Band]:
     """For each output, the `Band` about `model.simulate(record, init)` that holds the share `level` of measurements.
 
     It needs only the model of a fit, which must have had 100 samples or more.
@@ -41,7 +41,7 @@ def simulate_band(model: Model[Any], record: Record, level: float = 0.9, init: i
     return FreeRun.of(model, record, init).band(level)
 
 
-def band_widths(model: Model[Any], record: Record, level: float = 0.9, init: int | None = None) -> dict[str, Floats]:
+def band_widths(model: Model[Any], record: Record, level: float = LEVEL, init: int | None = None) -> dict[str, Floats]:
     """The half-widths about `model.predict(record, None, init)`, which starts again after each gap in the inputs."""
     widths = {name: np.full(record.rows, np.nan) for name in model.outputs}
     for rows, run in runs_through(model, record, init):

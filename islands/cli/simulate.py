@@ -44,9 +44,9 @@ def simulate(
     with compile_notice():
         loaded = load_model(model)
         if band is not None and not loaded.ensemble.floors:
-            from islands.jobs.stored_models import load_with_band  # only this needs the code that fits
+            from islands.jobs.stored_models import with_band  # only this needs the code that fits
 
-            loaded = load_with_band(model)
+            loaded = with_band(loaded, model)
         needed = loaded.signal_names if init else loaded.needed_signals
         record = (reading or Reading()).record_for(loaded, data, needed)
         run = FreeRun.of(loaded, record, init)

@@ -14,6 +14,7 @@ from islands.core.equation import AnyEquation
 from islands.core.errors import InputError
 from islands.core.expressions import Expression, Sample, clipped, degree, substituted
 from islands.core.limits import MAX_LAG, MAX_ORDER
+from islands.core.single_step import step_window
 from islands.core.stepping import run_ahead, run_each
 
 Equation = TypeVar("Equation", bound=AnyEquation)
@@ -94,7 +95,7 @@ class Dynamics(ABC, Generic[Equation]):
         """In the order of a table's rows."""
         return self.signal_names + self.hidden
 
-    @property
+    @cached_property
     def output_rows(self) -> slice:
         return slice(len(self.inputs), len(self.signal_names))
 
@@ -201,6 +202,11 @@ class Dynamics(ABC, Generic[Equation]):
         reached = loop(self._program, table, start, steps, len(self.inputs), *edges, measured, predicted)
         return predicted, reached
 
+    def step_window(self, window: Floats, stale: int, inputs: Floats, given: Floats, bounds: Floats) -> bool:
+        """As `islands.core.single_step.step_window`."""
+        loop = compiled_for(step_window, self._program.__class__)
+        return loop(self._program, window, stale, inputs, given, self._input_limits, bounds, self._output_limits)
+
     def next_samples(self, windows: Floats) -> Floats:
         """The simulated signals of each window's last column. `windows` has shape (windows, signals, lag + 1)."""
         count, signals, length = windows.shape
@@ -234,9 +240,16 @@ class Dynamics(ABC, Generic[Equation]):
             if name in self.limits:
                 table[row].clip(*self.limits[name], out=table[row])
 
+    def _limits_of(self, names: Collection[str]) -> Floats:
+        return np.array([self.limits.get(name, (-np.inf, np.inf)) for name in names], np.float64).reshape(-1, 2)
+
+    @cached_property
+    def _input_limits(self) -> Floats:
+        return self._limits_of(self.inputs)
+
     @cached_property
     def _output_limits(self) -> Floats:
-        limits = np.array([self.limits.get(name, (-np.inf, np.inf)) for name in self.outputs], np.float64)
+        limits = self._limits_of(self.outputs)
         return limits if np.isfinite(limits).any() else limits[:0]
 
     @cached_property

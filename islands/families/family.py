@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from islands.core.search import Genome, Search, State
+from islands.runner.each import Argument, Result
 
 if TYPE_CHECKING:  # `--help` and mistakes in settings need no compiler
     from islands.core.training import Training
@@ -14,9 +15,6 @@ if TYPE_CHECKING:  # `--help` and mistakes in settings need no compiler
     from islands.families.settings import FitSettings
     from islands.runner.loop import RunResult
     from islands.runner.settings import RunSettings
-
-Argument = TypeVar("Argument")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)

@@ -88,9 +88,12 @@ class Job:
                     hashlib.sha256(repr(revised).encode()).hexdigest()[:8]
                 )
                 fit = self._fit_without(revised, searches)
+        return replace(fit, ensemble=self.without(fit.bad_cells).with_band(fit.model).ensemble)
+
+    def with_band(self, model: Model[Any]) -> Model[Any]:
+        """A model that was fitted to these records, with its band."""
         # A few steps of a free-run fit would move parameters that were fitted otherwise, whatever the rows.
-        model = calibrated(fit.model, self.without(fit.bad_cells).records, with_halves=settings.fitted_steps is None)
-        return replace(fit, ensemble=model.ensemble)
+        return calibrated(model, self.records, with_halves=self.settings.fitted_steps is None)
 
     def without(self, cells: Sequence[BadCells]) -> "Job":
         """With the training records as a fit has them that leaves these cells out."""

@@ -10,12 +10,12 @@ from typing import Any
 from joblib import cpu_count
 
 from islands.core.search import Genome, Search, State
-from islands.families.family import Argument, Request, Result
+from islands.families.family import Request
 from islands.families.fit import group_name
 from islands.fitting.work import WORK_WORTH_RAY, WORK_WORTH_WORKERS
 from islands.runner.backends import backend_at, is_private_ray_up, is_ray_worker
 from islands.runner.checkpoint import Checkpoint
-from islands.runner.each import run_each
+from islands.runner.each import Argument, Result, run_each
 from islands.runner.loop import Plan, Progress, RunResult, run_searches
 from islands.runner.settings import Placement, RunSettings
 from islands.runner.tasks import Backend

@@ -4,7 +4,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from islands.bands.calibration import calibrated
 from islands.families.model import Model
 from islands.families.model_file import load_model
 from islands.io.names import DATA_FILE, FRONT_FILE
@@ -14,9 +13,7 @@ from islands.jobs.job_file import read_fitted_job
 
 
 def load_with_band(path: str | PathLike[str]) -> Model[Any]:
-    """A model file of version 1 or 2 has no band, but its folder has the data for one."""
-    model = load_model(path)
-    return model if model.ensemble.floors else _with_band(model, Path(path))
+    return with_band(load_model(path), Path(path))
 
 
 def load_member(folder: str | PathLike[str], *members: int) -> Model[Any]:
@@ -26,11 +23,12 @@ def load_member(folder: str | PathLike[str], *members: int) -> Model[Any]:
     """
     file = Path(folder, FRONT_FILE)
     model = model_of_members(read_parquet(file, ["output", "model"]).to_pylist(), members, str(file))
-    return chosen if (chosen := load_with_band(folder)) == model else _with_band(model, Path(folder))
+    chosen = load_model(folder)
+    return with_band(chosen if chosen == model else model, Path(folder))
 
 
-def _with_band(model: Model[Any], folder: Path) -> Model[Any]:
-    if not (folder / DATA_FILE).exists():
+def with_band(model: Model[Any], folder: Path) -> Model[Any]:
+    """A member has no band, and nor has a model file of version 1 or 2. But their folder has the data for one."""
+    if model.ensemble.floors or not (folder / DATA_FILE).exists():
         return model
-    job = read_fitted_job(folder)
-    return calibrated(model, job.records, with_halves=job.settings.fitted_steps is None)
+    return read_fitted_job(folder).with_band(model)

@@ -40,6 +40,10 @@ class Problem:
             if self.lower[place] > self.upper[place]:
                 raise InputError(f"gene {place} is an integer, but there is none within its bounds; widen them")
 
+    @property
+    def is_constrained(self) -> bool:
+        return self._constraints is not None
+
     def evaluate(self, genes: Floats) -> tuple[Floats, Floats]:
         """Each member's objectives, and the sum of its constraints' excesses.
 

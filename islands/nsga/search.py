@@ -14,7 +14,7 @@ from islands.core.search import Candidate, Epoch
 from islands.core.streams import open_stream
 from islands.nsga.problem import Function, Problem
 from islands.nsga.survival import best_first, front_ranks
-from islands.nsga.variation import make_whole, vary_genes, vary_vectors
+from islands.nsga.variation import make_whole, vary_genes, vary_vectors, vary_within_constraints
 
 Variation = Literal["genes", "vectors"]
 
@@ -100,16 +100,21 @@ class Nsga2:
         bounds, integers = (np.array(problem.lower), np.array(problem.upper)), np.array(problem.integers)
         for generation in range(epoch.start + 1, epoch.stop + 1):
             stream = open_stream(epoch.seed, epoch.island, generation, 0)
-            if self._variation == "genes":
+            if self._variation == "genes" and not problem.is_constrained:
                 children = vary_genes(state.genes, *bounds, stream)
             else:
-                children = vary_vectors(state.genes, state.objectives[:, 0].copy(), *bounds, stream)
+                vary = vary_vectors if self._variation == "vectors" else vary_within_constraints
+                children = vary(state.genes, state.objectives[:, 0].copy(), *bounds, stream)
             if len(integers):
                 make_whole(children, integers, *bounds, stream)
             if len(integers) or problem.elementwise:
                 children = _new_among(children, state.genes)
             if len(children):
-                both = zip(state.columns, (children, *problem.evaluate(children)), strict=True)
+                both = zip(
+                    (state.genes, state.objectives, state.violations),
+                    (children, *problem.evaluate(children)),
+                    strict=True,
+                )
                 state = self._survivors(*(np.concatenate(pair) for pair in both))
         return state
 

@@ -11,6 +11,7 @@ from islands.core.streams import Stream, below, uniform
 _CROSSOVER_RATE = 0.9
 _CROSSOVER_INDEX, _MUTATION_INDEX = 15.0, 20.0
 _STEP_RATE = 0.5  # beside that of mutation
+_LEAP_RATE, _LEAP_REACH = 0.05, 1.5  # of the children; of a gene's range
 _NEIGHBOURS = 3  # on each side along the front
 
 
@@ -85,6 +86,23 @@ def vary_vectors(parents: Floats, errors: Floats, lower: Floats, upper: Floats, 
             gene = parents[parent, g] + stride * (parents[a, g] - parents[b, g])
             if jitter and uniform(stream) < share + 1 / genes:
                 gene += jitter * (upper[g] - lower[g]) * (uniform(stream) - 0.5)
+            children[row, g] = min(max(gene, lower[g]), upper[g])
+    return children
+
+
+@compiled
+def vary_within_constraints(parents: Floats, errors: Floats, lower: Floats, upper: Floats, stream: Stream) -> Floats:
+    """The best members lie on constraints, which only a move of all genes together can follow.
+
+    Constraints may also cut the feasible region in pieces, so a few children leap in one gene, often onto a bound.
+    """
+    children, along = vary_genes(parents, lower, upper, stream), vary_vectors(parents, errors, lower, upper, stream)
+    for row in range(len(children)):
+        for g in range(len(lower) if row % 3 == 2 else 0):
+            children[row, g] = along[row, g]
+        if uniform(stream) < _LEAP_RATE:
+            g = below(stream, len(lower))
+            gene = (lower[g] + upper[g]) / 2 + _LEAP_REACH * (upper[g] - lower[g]) * (uniform(stream) - 0.5)
             children[row, g] = min(max(gene, lower[g]), upper[g])
     return children
 

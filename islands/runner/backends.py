@@ -72,8 +72,10 @@ def has_joined_ray() -> bool:
 
 def is_ray_worker() -> bool:
     """Whether this is a task or an actor of the caller's Ray."""
-    ray = sys.modules.get("ray")
-    return bool(ray and ray.is_initialized() and ray.get_runtime_context().worker.mode == ray.WORKER_MODE)
+    if not has_joined_ray():
+        return False
+    ray = sys.modules["ray"]
+    return bool(ray.get_runtime_context().worker.mode == ray.WORKER_MODE)
 
 
 def is_private_ray_up() -> bool:

@@ -59,7 +59,7 @@ class Checkpoint:
         return [self.folder / PATTERN.replace("*", f"{self.name}-{turn}") for turn in "ab"]
 
 
-class Keeper:
+class Saver:
     """Saves a run as often as is cheap. Without a checkpoint it does nothing."""
 
     def __init__(self, checkpoint: Checkpoint | None, host: IslandHost) -> None:

@@ -12,7 +12,7 @@ from islands.core.errors import IslandsError
 from islands.core.pareto import in_order
 from islands.core.search import Candidate, Genome, Search, State
 from islands.runner.archive import Archive
-from islands.runner.checkpoint import Checkpoint, Keeper
+from islands.runner.checkpoint import Checkpoint, Saver
 from islands.runner.host import IslandHost
 from islands.runner.ledger import HistoryRow, Ledger
 from islands.runner.migration import MigrationRow
@@ -79,41 +79,59 @@ def run_search(
 
 def run_searches(plans: Iterable[Plan], backend: Backend) -> list[RunResult[Any]]:
     """Side by side, as far as it takes to keep the workers busy. More would only fill their memory."""
-    waiting, runs, results = enumerate(plans), dict[int, tuple[int, _Run]](), {}
-    failures: dict[int, IslandsError] = {}
     # Signals wait while a ledger changes or is saved, so that it is whole however the runs end.
     with SignalGuard() as signals:
+        return _SideBySide(plans, backend, signals).results()
+
+
+class _SideBySide:
+    def __init__(self, plans: Iterable[Plan], backend: Backend, signals: SignalGuard) -> None:
+        self._waiting, self._backend, self._signals = enumerate(plans), backend, signals
+        self._runs: dict[int, tuple[int, _Run]] = {}  # by service, each with its plan's place
+        self._results: dict[int, RunResult[Any]] = {}
+        self._failures: dict[int, IslandsError] = {}
+
+    def results(self) -> list[RunResult[Any]]:
+        """The earliest plan's error is raised, so that it is the same on any number of workers."""
         try:
-            while True:
-                with signals.released():
-                    while not failures and _has_room([run.islands for _, run in runs.values()], backend):
-                        if not (planned := next(waiting, None)):
-                            break
-                        run = _Run(planned[1], backend, signals)
-                        runs[run.service] = planned[0], run
-                        run.begin()
-                for place, run in list(runs.values()):
-                    try:
-                        if result := run.go_on():
-                            results[place] = result
-                    except IslandsError as error:
-                        failures[place] = error
-                    if place in results or place in failures:
-                        runs.pop(run.service)[1].end()
-                        break
+            self._begin_more()
+            while any(place < min(self._failures, default=math.inf) for place, _ in self._runs.values()):
+                if any(self._has_ended(*each) for each in list(self._runs.values())):
+                    self._begin_more()
                 else:
-                    # The earliest plan's error is raised, so that it is the same on any number of workers.
-                    if not any(place < min(failures, default=math.inf) for place, _ in runs.values()):
-                        break
-                    with signals.released():
-                        for service, outcomes in groupby(backend.collect(), attrgetter("service")):
-                            runs[service][1].schedule.take_in(list(outcomes))
+                    self._wait()
         finally:
-            for _, run in runs.values():
+            for _, run in self._runs.values():
                 run.end()
-    if failures:
-        raise failures[min(failures)]
-    return [results[place] for place in sorted(results)]
+        if self._failures:
+            raise self._failures[min(self._failures)]
+        return [self._results[place] for place in sorted(self._results)]
+
+    def _begin_more(self) -> None:
+        with self._signals.released():
+            while not self._failures and _has_room([run.islands for _, run in self._runs.values()], self._backend):
+                if not (planned := next(self._waiting, None)):
+                    return
+                run = _Run(planned[1], self._backend, self._signals)
+                self._runs[run.service] = planned[0], run
+                run.begin()
+
+    def _has_ended(self, place: int, run: "_Run") -> bool:
+        try:
+            if not (result := run.go_on()):
+                return False
+            self._results[place] = result
+        except IslandsError as error:
+            self._failures[place] = error
+        del self._runs[run.service]
+        run.end()
+        return True
+
+    def _wait(self) -> None:
+        with self._signals.released():
+            for service, outcomes in groupby(self._backend.collect(), attrgetter("service")):
+                self._runs[service][1].schedule.take_in(list(outcomes))
+        self._begin_more()  # workers may have joined
 
 
 def _has_room(islands: list[int], backend: Backend) -> bool:
@@ -125,12 +143,12 @@ class _Run:
     def __init__(self, plan: Plan, backend: Backend, signals: SignalGuard) -> None:
         self._plan, self._backend, self._signals, self._began = plan, backend, signals, time.monotonic()
         host, self.islands = IslandHost(plan.search, plan.settings), plan.settings.islands
-        self._keeper = Keeper(plan.checkpoint, host)
-        self._ledger = self._keeper.restore() or Ledger(Archive(plan.settings.archive_size))
+        self._saver = Saver(plan.checkpoint, host)
+        self._ledger = self._saver.restore() or Ledger(Archive(plan.settings.archive_size))
         self._is_reported = not self._ledger.outcomes
         backend.expect(self.islands)
         self.service = backend.add(host)
-        self.schedule = Schedule(plan.settings, backend, self.service, self._keeper.wants_states)
+        self.schedule = Schedule(plan.settings, backend, self.service, self._saver.wants_states)
 
     def begin(self) -> None:
         self.schedule.begin(self._ledger.generation, self._ledger.outcomes)
@@ -148,14 +166,14 @@ class _Run:
             generation, outcomes, is_wanted = stage
             # A longer run wouldn't pause after a part of an epoch, so an extension starts before that part.
             if not (is_whole := generation % settings.migration_interval == 0):
-                self._keeper.flush()
+                self._saver.flush()
             ledger.enter(generation, outcomes, settings, getattr(plan.search, "aims", tuple))
             if is_whole:
-                self._keeper.offer(ledger, is_wanted)
+                self._saver.offer(ledger, is_wanted)
             self._is_reported = False
 
     def end(self) -> None:
-        self._keeper.flush()
+        self._saver.flush()
         self._backend.remove(self.service)
 
     def _report(self) -> StopReason | None:

@@ -61,6 +61,9 @@ class Pool:
         self._most_workers, self._helps, self._pack = most_workers, helps, pack
         self._served: dict[int, _Served] = {}
         self._workers: dict[int, _Worker] = {}
+        # Kept beside them, so that a deal costs the same however many are busy. Both are in the order of coming.
+        self._ready: dict[int, None] = {}
+        self._idle: dict[int, None] = {}
         self._backlog, self._numbers = Backlog(), itertools.count()
         self._wanted, self._hunger, self._is_closed = 0, 0, False
 
@@ -75,6 +78,7 @@ class Pool:
     def allow(self, most_workers: int) -> None:
         """For another job."""
         self._most_workers, self._wanted = most_workers, 0
+        self._choose_ready()
 
     def expect(self, width: int) -> None:
         self._require_open()
@@ -118,11 +122,11 @@ class Pool:
     def _shares(self) -> bool:
         return self._helps and self._most_workers <= _MOST_SHARING
 
-    @property
-    def _ready(self) -> list[int]:
-        """An earlier job may have left more workers than this one may use."""
-        numbers = (number for number, worker in self._workers.items() if worker.is_warm)
-        return list(itertools.islice(numbers, self._most_workers - self._shares))
+    def _choose_ready(self) -> None:
+        """Whenever the warm workers change. An earlier job may have left more of them than this one may use."""
+        warm = (number for number, worker in self._workers.items() if worker.is_warm)
+        self._ready = dict.fromkeys(itertools.islice(warm, self._most_workers - self._shares))
+        self._idle = dict.fromkeys(number for number in self._ready if not self._workers[number].batches)
 
     @property
     def _works_here(self) -> bool:
@@ -143,13 +147,19 @@ class Pool:
         for number, worker in self._workers.items() if len(ready) < self._wanted else ():
             if not (worker.is_warm or worker.batches):
                 self._rehearse(number)
-        for held in range(1 + works_here):
-            free = [number for number in ready if len(self._workers[number].batches) == held]
-            for number in sorted(free, key=lambda number: number not in self._backlog.queues):
-                if not self._backlog.queues:
-                    return
-                if batch := self._backlog.own(number, self._batch_size, len(ready)) or self._steal(1 + 2 * held):
-                    self._send(number, batch)
+        self._deal_to(self._idle, 1)
+        if works_here:
+            self._deal_to({number: None for number in ready if len(self._workers[number].batches) == 1}, 3)
+
+    def _deal_to(self, free: dict[int, None], least_queue: int) -> None:
+        """First to those whose own tasks wait. The others may steal from a queue of at least this length."""
+        for number in free.keys() & self._backlog.queues.keys():
+            self._send(number, self._backlog.own(number, self._batch_size, len(self._ready)))
+            free.pop(number, None)
+        for number in list(free) if self._backlog.queues else ():
+            if not (batch := self._backlog.own(number, self._batch_size, len(self._ready)) or self._steal(least_queue)):
+                return
+            self._send(number, batch)
 
     @property
     def _batch_size(self) -> int:
@@ -189,6 +199,7 @@ class Pool:
             self._crew.add(first.service, pickled)
             served.is_sent = True
         self._workers[number].batches.append(batch)
+        self._idle.pop(number, None)
         self._crew.run(number, first.service, first.losses, cloudpickle.dumps(parts))
 
     def _run_here(self, task: Task) -> Outcome:
@@ -220,11 +231,16 @@ class Pool:
     def _take_in(self, number: int, event: Event) -> list[Outcome]:
         if isinstance(event, Arrival):
             self._workers[number] = _Worker(is_warm=not self._helps)
+            self._choose_ready()
             return []
         if isinstance(event, Loss):
             return self._recover(number, event)
         worker = self._workers[number]
-        worker.is_warm, batch = True, worker.batches.popleft()
+        was_warm, worker.is_warm, batch = worker.is_warm, True, worker.batches.popleft()
+        if not was_warm:
+            self._choose_ready()
+        if number in self._ready and not worker.batches:
+            self._idle[number] = None
         if not (batch and batch[0].service in self._served):
             return []
         if isinstance(event, IslandsError):
@@ -248,8 +264,9 @@ class Pool:
     def _recover(self, number: int, loss: Loss) -> list[Outcome]:
         """Its work goes back to the backlog. The outcomes are those of tasks that are given up."""
         self._backlog.evict(number)
-        given_up = []
-        for place, batch in enumerate(self._workers.pop(number).batches):
+        given_up, lost = [], self._workers.pop(number)
+        self._choose_ready()
+        for place, batch in enumerate(lost.batches):
             for task in (each for each in batch if each.service in self._served):
                 task.losses += loss.was_running and not place
                 if task.losses < MOST_LOSSES:

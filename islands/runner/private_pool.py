@@ -41,7 +41,7 @@ class PrivateRay:
 
     def __init__(self, patience: float, helps: bool) -> None:
         self.circumstances, self.pool = _circumstances(patience), Pool(self, 1, helps)
-        self.timer = threading.Timer(IDLE_SECONDS, _end_kept)
+        self._timer: threading.Timer | None = None
         with ExitStack() as cleanup:
             folder = _make_folder()
             cleanup.enter_context(swept_afterwards(folder))
@@ -86,9 +86,18 @@ class PrivateRay:
             raise IslandsError("the private Ray has ended; one worker runs without it") from None
         return events
 
+    def end_when_idle(self) -> None:
+        self._timer = threading.Timer(IDLE_SECONDS, _end_kept)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def stay_up(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
     def close(self) -> None:
         with SignalGuard():
-            self.timer.cancel()
+            self.stay_up()
             self.pool.close()
             self._cleanup.close()
 
@@ -135,15 +144,13 @@ def _keep(ray: PrivateRay) -> None:
     _end_kept()
     with _lock:
         _kept.append(ray)
-        ray.timer = threading.Timer(IDLE_SECONDS, _end_kept)
-        ray.timer.daemon = True
-        ray.timer.start()
+        ray.end_when_idle()
 
 
 def _take_kept(patience: float) -> PrivateRay | None:
     with _lock:
         if _kept and _kept[0].circumstances == _circumstances(patience):
-            _kept[0].timer.cancel()
+            _kept[0].stay_up()
             return _kept.pop()
     _end_kept()
     return None

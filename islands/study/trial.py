@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from islands.bands.levels import LEVEL
 from islands.bands.runs import runs_through
 from islands.core.errors import DivergenceError, ExtrapolationWarning, IslandsError
 from islands.core.pareto import nondominated, thin
@@ -27,7 +28,7 @@ from islands.runner.loop import Progress
 from islands.study.design import Run, Study
 from islands.study.problems import PlantProblem, Problem
 
-_FRONT_POINTS, _LEVEL = 100, 0.9
+_FRONT_POINTS = 100
 _SETTLED = 1.001  # an error within this factor of the least one has arrived
 
 Curve = list[tuple[int, float]]
@@ -117,12 +118,12 @@ def _ensemble_figures(model: Model[Any], records: Sequence[Record], start: int) 
             measured, scored = record.stack(model.outputs)[:, rows], np.s_[:, run.start_rows :]
             misses.append(np.abs(measured - list(run.outputs.values()))[scored])
             medians.append((measured - list(run.median().values()))[scored])
-            widths += [np.array(list(run.widths(_LEVEL).values()))[scored]] if model.ensemble.floors else []
+            widths += [np.array(list(run.widths(LEVEL).values()))[scored]] if model.ensemble.floors else []
     figures = {"ensemble_test_free_run_rmse": _mean(np.sqrt(np.nanmean(np.hstack(medians) ** 2, axis=1)).tolist())}
     if widths:
         miss, width = np.hstack(misses), np.hstack(widths)
         figures["band_share"] = float(np.mean((miss <= width)[~np.isnan(miss)]))
-        if (hindsight := np.nanquantile(miss, _LEVEL, axis=1)).all():
+        if (hindsight := np.nanquantile(miss, LEVEL, axis=1)).all():
             figures["band_width"] = _mean((np.median(width, axis=1) / hindsight).tolist())
     return figures
 

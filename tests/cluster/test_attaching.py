@@ -153,3 +153,30 @@ def test_the_whole_demand_is_shown_and_a_task_that_holds_the_only_cpu_works_itse
         print(json.dumps([unasked, len(actors()), same]))
     """
     assert run_as_the_caller(nodes, tmp_path, body) == [0, 16, True]
+
+
+def test_a_ray_that_is_up_is_used_and_left_up_and_start_up_on_it_has_a_timeout(nodes, tmp_path):
+    nodes.resize(1)
+    body = """
+        from islands.runner.ray_backend import crew
+
+        def search():
+            def goals(genes):
+                if ray.get_runtime_context().gcs_address != address or os.getpid() == driver:
+                    raise ValueError("not on a worker of the caller's Ray")
+                return genes
+
+            return Nsga2(goals, [0, 0], [1, 1], 4)
+
+        import os
+        address, driver = ray.get_runtime_context().gcs_address, os.getpid()
+        settings = RunSettings(islands=1, generations=1, workers=2, patience=20)
+        reached = optimise(search(), settings).generations
+        crew.START_SECONDS = -30
+        try:
+            optimise(search(), settings)
+        except IslandsError as error:
+            print(json.dumps([reached, str(error), ray.get(ray.put(7))]))
+    """
+    reached, message, kept = run_as_the_caller(nodes, tmp_path, body)
+    assert (reached, kept) == (1, 7) and "no worker started within" in message

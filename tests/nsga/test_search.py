@@ -140,3 +140,14 @@ def test_a_function_of_one_member_gives_what_the_vectorised_one_does_and_is_not_
 def test_mistaken_constraints_and_integers_are_named(options, cause):
     with pytest.raises(InputError, match=cause):
         optimise(Nsga2(two_targets, [0, 0.2], [1, 0.8], **options))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_piece_of_the_feasible_region_that_is_only_a_bound_is_found(seed):
+    """The second gene may be below 0.2, or exactly 1. Only the latter reaches the best front."""
+
+    def goals(genes):
+        return np.column_stack([genes[:, 0], 2 - genes.sum(axis=1)])
+
+    search = Nsga2(goals, [0, 0], [1, 1], 40, constraints=lambda genes: (genes[:, 1] - 0.2) * (1 - genes[:, 1]))
+    assert points(search, islands=1, generations=60, seed=seed).sum(axis=1) == pytest.approx(1)

@@ -201,7 +201,8 @@ class NarxSearch(Caching):
             return allowance
         price, plain = island.wired.price, island.refined.elites
         wired = island.common_wired.elites[:1] + island.wired.elites[:1]
-        if any(each.score(price) + price < island.refined.best(price).score(price) for each in wired):
+        bar = island.refined.best(price).score(price)
+        if any(each.score(price) + price < bar for each in wired):
             share = _LEADING
         else:
             share = _NEEDLESS if plain[-1].correlation_length < WHITE else _TRAILING

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from islands.families.narx.hidden.algebra import renamed
-from islands.families.narx.hidden.network import Network, linear, sources_of
+from islands.families.narx.hidden.network import Network, linear, upstream
 from islands.families.narx.hidden.space import HiddenSpace
 from islands.families.narx.model.equation import Term
 
@@ -17,7 +17,7 @@ def crossed(network: Network, donor: Network, space: HiddenSpace, random: np.ran
     """
     if not donor.hidden:
         return None
-    block = _upstream(donor, donor.hidden[random.integers(len(donor.hidden))])
+    block = upstream(donor, [donor.hidden[random.integers(len(donor.hidden))]])
     free = [name for name in space.names if name not in network.hidden + donor.hidden]
     if len(free) < len(block):
         return None
@@ -37,11 +37,3 @@ def crossed(network: Network, donor: Network, space: HiddenSpace, random: np.ran
     readers = [each for each in network.equations if not each.hidden or each.role.startswith("filter")]
     reader = readers[random.integers(len(readers))]
     return joined.with_terms(reader.output, [*reader.terms, linear(0.0, lent, 0), linear(0.0, lent, 1)])
-
-
-def _upstream(network: Network, signal: str) -> list[str]:
-    """A hidden signal, then those that feed it, directly or not."""
-    found = [signal]
-    for name in found:  # grows as it goes
-        found += [each for each in sources_of(network.equation(name)) if each in network.hidden and each not in found]
-    return found

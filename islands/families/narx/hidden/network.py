@@ -153,6 +153,14 @@ def sources_of(equation: Equation) -> list[str]:
     return [signal for signal in signals if signal != equation.output]
 
 
+def upstream(network: Network, signals: list[str]) -> list[str]:
+    """Some signals, then the hidden ones that feed them, directly or not."""
+    found = list(signals)
+    for name in found:  # grows as it goes
+        found += [each for each in sources_of(network.equation(name)) if each in network.hidden and each not in found]
+    return found
+
+
 def cost_of(term: Term) -> float:
     cost = rules.product_cost(term.degree, len(term.factors)) - rules.EXACT_REBATE * isinstance(term, Exact)
     cost += sum(f.power * rules.factor_cost(f.series.shape != "plain", f.series.difference) for f in term.factors)

@@ -27,7 +27,7 @@ from islands.families.narx.hidden.algebra import (
     roots_of,
     without_constant,
 )
-from islands.families.narx.hidden.network import Exact, Network, Trace, linear, reads, sources_of
+from islands.families.narx.hidden.network import Exact, Network, Trace, linear, reads, sources_of, upstream
 from islands.families.narx.model.equation import Equation, Factor, Series, Term
 from islands.fitting.choice.rules import NEAR_INTEGRATOR
 
@@ -56,9 +56,7 @@ def tidied(network: Network, allows: Callable[[Network], bool]) -> Network:
 
 
 def _without_idle_signal(network: Network) -> Network | None:
-    needed = [equation.output for equation in network.equations if not equation.hidden]
-    for name in needed:  # grows as it goes
-        needed += [s for s in sources_of(network.equation(name)) if s not in needed and network.place(s) >= 0]
+    needed = upstream(network, [equation.output for equation in network.equations if not equation.hidden])
     for name in network.hidden:
         if name not in needed or not sources_of(network.equation(name)):
             return network.without(name)

@@ -137,7 +137,7 @@ class Equation(AnyEquation):
         def form(factor: Factor) -> str:
             series = factor.series
             name = names.get(series.signal, series.signal)
-            text = f"{'change in ' * series.difference}{name}[k{f'-{factor.lag}' * bool(factor.lag)}]"
+            text = "change in " * series.difference + str(Sample(name, factor.lag))
             shape = "bend" if series.shape in ("abs", "max", "min") else series.shape
             return (text if shape == "plain" else f"{shape} of {text}") + f"^{factor.power}" * (factor.power > 1)
 
