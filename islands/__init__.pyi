@@ -8,6 +8,7 @@ from .api.estimators import KernelRegressor as KernelRegressor
 from .api.estimators import NarxRegressor as NarxRegressor
 from .api.methods import fit_kernel as fit_kernel
 from .api.methods import fit_narx as fit_narx
+from .api.methods import fit_physical as fit_physical
 from .bands.calibration import free_run_band as free_run_band
 from .bands.runs import simulate_band as simulate_band
 from .bands.runs import simulate_ensemble as simulate_ensemble
@@ -27,7 +28,10 @@ from .core.search import Candidate as Candidate
 from .core.search import Epoch as Epoch
 from .export.code import as_c as as_c
 from .export.code import as_python as as_python
+from .export.fmu import as_fmu as as_fmu
 from .export.latex import as_latex as as_latex
+from .export.matlab import as_matlab as as_matlab
+from .export.symbolic import to_casadi as to_casadi
 from .export.symbolic import to_sympy as to_sympy
 from .families.contract import check_model as check_model
 from .families.family import Family as Family
@@ -44,6 +48,7 @@ from .families.narx.model.equation import Factor as Factor
 from .families.narx.model.equation import Series as Series
 from .families.narx.model.equation import Term as Term
 from .families.narx.model.model import NarxModel as NarxModel
+from .families.physical.model import PhysicalModel as PhysicalModel
 from .families.registry import register_family as register_family
 from .families.settings import FitSettings as FitSettings
 from .io.csv_writer import write_csv as write_csv

@@ -10,14 +10,16 @@ import numpy as np
 from islands.analysis.spans import residuals, spans_of
 from islands.core.arrays import Floats
 from islands.core.errors import DivergenceError, InputError
-from islands.core.expressions import Expression, Sample, evaluate
+from islands.core.evaluation import evaluate
+from islands.core.expressions import Expression, Sample
 from islands.core.notation import TEXT
 from islands.core.records import Record
 from islands.core.training import fill_holes
 from islands.families.model import Model
+from islands.fitting.jackknife import jackknife
 from islands.fitting.start_values import estimate_past
 
-_ROWS, _BLOCKS = 20_000, 16
+_ROWS = 20_000
 _NUDGE = 1e-7  # of the signal's range
 
 
@@ -105,19 +107,5 @@ def _standard_errors(
             equations[place] = equation.with_coefficients(coefficients + nudge)
             nudged = replace(model, equations=tuple(equations))
             changes.append(errors[output] - np.hstack(residuals(nudged, pieces, ahead))[output])
-        found[equation.output] = (nudges * _jackknife(np.column_stack([*changes, errors[output]]))).tolist()
+        found[equation.output] = (nudges * jackknife(np.column_stack([*changes, errors[output]]))).tolist()
     return found
-
-
-def _jackknife(table: Floats) -> Floats:
-    """The standard errors of regressing the last column on the others.
-
-    Blocks of rows allow for a correlated residual.
-    """
-    # Each block's triangular factor stands for its rows.
-    blocks = [np.linalg.qr(part, mode="r") for part in np.array_split(table, min(_BLOCKS, len(table)))]
-    if len(blocks) < 2:
-        return np.full(table.shape[1] - 1, math.nan)
-    rests = (np.vstack(blocks[:left_out] + blocks[left_out + 1 :]) for left_out in range(len(blocks)))
-    moves = np.array([np.linalg.lstsq(rest[:, :-1], rest[:, -1])[0] for rest in rests])
-    return np.asarray(moves.std(axis=0) * math.sqrt(len(blocks) - 1))

@@ -40,6 +40,11 @@ class Stepper:
         """The last samples, of shape (inputs then outputs then hidden signals, largest lag), oldest first."""
         return self._window[: len(self._given), :-1].copy()
 
+    @property
+    def state_vector(self) -> Floats:
+        """Those of the last samples that `model.states` names, as the exports for MATLAB and CasADi take them."""
+        return self.model.state_of(self.state)
+
     def step(self, inputs: Values, measured: Values | None = None) -> Floats:
         """The outputs at this sample, for one value of each input. A runaway raises `DivergenceError`.
 

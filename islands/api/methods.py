@@ -1,6 +1,8 @@
 """A fit in memory by each built-in method."""
 
 from collections.abc import Sequence
+from os import PathLike
+from typing import Any
 
 from islands.core.records import Record
 from islands.families.fit import Fit
@@ -40,6 +42,22 @@ def fit_kernel(
     Any `settings` must have `method="kernel"`.
     """
     return _fit("kernel", records, inputs, outputs, settings, on_epoch, prior)
+
+
+def fit_physical(
+    records: Sequence[Record],
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    equations: str | PathLike[str],
+    on_epoch: OnEpoch = unwatched,
+    **settings: Any,
+) -> Fit:
+    """Fit the parameters of your own `equations`: a TOML file, or its text. `fit.model.values` has them by name.
+
+    `settings` are any others of `islands fit`, such as `add_terms=True`. The rest is as for `fit_narx`.
+    """
+    chosen = FitSettings(method="physical", equations=equations, **settings)
+    return _fit("physical", records, inputs, outputs, chosen, on_epoch, None)
 
 
 def _fit(

@@ -158,6 +158,11 @@ class Dynamics(ABC, Generic[Equation]):
         rows = [self.all_signals.index(sample.signal) for sample in samples]
         return np.array(rows, np.int64), np.array([sample.lag for sample in samples], np.int64)
 
+    def state_of(self, past: Floats) -> Floats:
+        """A past as a vector, in the order of `states`."""
+        rows, lags = self.places(self.states)
+        return past[rows, self.largest_lag - lags]
+
     def bounds(self, given: Floats) -> Floats:
         """The (low, high) beyond which each simulated signal has diverged.
 

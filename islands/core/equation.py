@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from islands.core.expressions import Expression, Named, Sample, Summand, nodes, summands
+from islands.core.expressions import Column, Expression, Named, Over, Sample, Summand, nodes, summands
 from islands.core.notation import TEXT
 
 
@@ -38,6 +38,16 @@ class AnyEquation(ABC):
         """The right side."""
 
     @property
+    def is_rate(self) -> bool:
+        """Whether it was `written` as its signal's derivative by time."""
+        return False
+
+    @property
+    def written(self) -> Expression:
+        """The right side for a reader. It differs from the `expression` where that integrates it."""
+        return self.expression
+
+    @property
     def role(self) -> str:
         """What it is in a block diagram, such as 'filter'."""
         return "equation"
@@ -59,6 +69,10 @@ class AnyEquation(ABC):
         """The same with another coefficient for each summand. A family that gives this gets standard errors."""
         return None
 
+    def with_summand_held(self, place: int, value: float) -> Self | None:
+        """The same with a constant in the place of one summand. A family that gives this gets contributions."""
+        return None
+
     @cached_property
     def reads(self) -> frozenset[Sample]:
         return frozenset(node for node in nodes(self.expression) if isinstance(node, Sample))
@@ -67,6 +81,11 @@ class AnyEquation(ABC):
     def signals(self) -> set[str]:
         """Those that it reads."""
         return {sample.signal for sample in self.reads}
+
+    @property
+    def sources(self) -> set[str]:
+        """The signals in it as it is `written`."""
+        return {node.signal for node in nodes(self.written) if isinstance(node, Sample)}
 
     @property
     def largest_lag(self) -> int:
@@ -87,6 +106,14 @@ class AnyEquation(ABC):
     def pieces(self, extent: float | None = None) -> list[str]:
         """The equation as text, cut where a line may break. Given its signal's `extent`, it is rounded."""
         return [f"{Sample(self.output)} =", *TEXT.pieces(self.expression, extent)]
+
+    def lines(self) -> list[str]:
+        """In full: the equation, and below it any parts and lists of numbers that it names."""
+        every = list(nodes(expression := self.expression))
+        lines = [" ".join([f"{Sample(self.output)} =", *TEXT.pieces(expression)])]
+        for node in (each for each in every if isinstance(each, Named)):
+            lines.append(" ".join([f"  {node.name} =", *TEXT.pieces(node if isinstance(node, Over) else node.body)]))
+        return lines + [f"  {node.name} = {list(node.values)}" for node in every if isinstance(node, Column)]
 
     def __str__(self) -> str:
         return " ".join(self.pieces())

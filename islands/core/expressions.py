@@ -1,34 +1,16 @@
 """The right side of an equation as a tree. Every export prints it, and compiled steps are checked against it."""
 
-from collections.abc import Callable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
-
-Function = Literal["abs", "sign", "sqrt", "tanh", "exp", "log", "sin", "cos", "max", "min"]
 Operator = Literal["+", "-", "*", "/", "^"]
 
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "+": lambda a, b: a + b,
-    "-": lambda a, b: a - b,
-    "*": lambda a, b: a * b,
-    "/": lambda a, b: a / b,
-    "^": lambda a, b: a ** int(b),
-}
-_NUMPY: dict[str, Callable[..., Any]] = {
-    "abs": np.abs,
-    "sign": np.sign,
-    "sqrt": np.sqrt,
-    "tanh": np.tanh,
-    "exp": np.exp,
-    "log": np.log,
-    "sin": np.sin,
-    "cos": np.cos,
-    "max": np.maximum,
-    "min": np.minimum,
-}
+FUNCTIONS = dict.fromkeys(("abs", "sign", "sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan"), 1)
+"""Each with the number of its arguments."""
+FUNCTIONS |= {"sinh": 1, "cosh": 1, "tanh": 1, "max": 2, "min": 2, "pow": 2, "atan2": 2}
 
 
 class Expression:
@@ -87,9 +69,9 @@ class Sample(Expression):
 
 @dataclass(frozen=True)
 class Operation(Expression):
-    """An operator joins its operands from left to right. `max` and `min` take two, and other functions one."""
+    """An operator joins its operands from left to right. Any other name is one of the `FUNCTIONS`."""
 
-    name: Operator | Function
+    name: str
     operands: tuple[Expression, ...]
 
 
@@ -117,6 +99,42 @@ class Over(Named):
     count: int
 
 
+@dataclass(frozen=True, eq=False)
+class Carried(Expression):
+    """A value that each round of a `Loop` hands to the next. The first round has its `start`."""
+
+    start: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Loop(Expression):
+    """So many `rounds`, in each of which all `carried` values take their `updates` at once. `After` reads it."""
+
+    carried: tuple[Carried, ...]
+    updates: tuple[Expression, ...]
+    rounds: int
+
+    @cached_property
+    def inner(self) -> list[Expression]:
+        """The nodes of the updates that change from round to round, each after those below it."""
+        found: dict[int, Expression] = {id(each): each for each in self.carried}
+        for node in nodes(*self.updates):
+            if any(id(child) in found for child in children(node)):
+                found[id(node)] = node
+        return list(found.values())[len(self.carried) :]
+
+
+@dataclass(frozen=True, eq=False)
+class After(Expression):
+    """What a `loop` leaves in the carried value of this `place`."""
+
+    loop: Loop
+    place: int
+
+
+_SHARED = Named, Column, Carried, Loop
+
+
 @dataclass(frozen=True)
 class Summand:
     """A coefficient times a product. No factors make a constant."""
@@ -129,9 +147,13 @@ class Summand:
         return Operation("*", self.factors) if self.factors else Number(1.0)
 
 
-def call(function: Function, *arguments: Expression | float) -> Expression:
-    """The expression for a function of its arguments: abs, sign, sqrt, tanh, exp, log, sin, cos, max or min."""
-    if function not in _NUMPY or len(arguments) != 1 + (function in ("max", "min")):
+def call(function: str, *arguments: Expression | float) -> Expression:
+    """The expression for a function of its arguments.
+
+    abs, sign, sqrt, exp, log, sin, cos, tan, asin, acos, atan, sinh, cosh and tanh take one. max, min, pow and atan2
+    take two.
+    """
+    if FUNCTIONS.get(function) != len(arguments):
         raise ValueError(f"there is no function {function!r} of {len(arguments)} argument(s)")
     return Operation(function, tuple(map(_node, arguments)))
 
@@ -141,15 +163,16 @@ def clipped(value: Expression, low: float, high: float) -> Expression:
 
 
 def substituted(expression: Expression, replacement: Callable[[Sample], Expression]) -> Expression:
-    """With another expression in the place of each sample."""
-    parts: dict[Named, Named] = {}
+    """With another expression in the place of each sample. A part without any stays the very same."""
+    shared: dict[Expression, Expression] = {}
 
     def visit(node: Expression) -> Expression:
-        if isinstance(node, Named) and node not in parts:
-            parts[node] = replace(node, body=visit(node.body))
-        if isinstance(node, Operation):
-            return Operation(node.name, tuple(map(visit, node.operands)))
-        return replacement(node) if isinstance(node, Sample) else parts[node] if isinstance(node, Named) else node
+        if isinstance(node, Sample):
+            return replacement(node)
+        if isinstance(node, _SHARED) and node in shared:
+            return shared[node]
+        changed = _with_children(node, tuple(map(visit, children(node))))
+        return shared.setdefault(node, changed) if isinstance(node, _SHARED) else changed
 
     return visit(expression)
 
@@ -175,77 +198,79 @@ def summands(expression: Expression) -> list[Summand]:
     return [Summand(1.0, (expression,))]
 
 
-def nodes(expression: Expression) -> Iterator[Expression]:
-    """Each node after those below it. A named part or a column comes only once."""
+def nodes(*expressions: Expression) -> Iterator[Expression]:
+    """Each node after those below it. A named part, a column or a loop comes only once."""
     seen: set[Expression] = set()
 
     def visit(node: Expression) -> Iterator[Expression]:
-        if isinstance(node, Named | Column):
+        if isinstance(node, _SHARED):
             if node in seen:
                 return
             seen.add(node)
-        for child in _children(node):
+        for child in children(node):
             yield from visit(child)
         yield node
 
-    return visit(expression)
+    for expression in expressions:
+        yield from visit(expression)
 
 
-def evaluate(
-    expression: Expression,
-    sample: Callable[[Sample], Any],
-    functions: Mapping[str, Callable[..., Any]] = _NUMPY,
-    number: Callable[[float], Any] = np.float64,
-) -> Any:
-    """Its value, given that of each sample: a number, an array of rows, or a symbol with functions to match."""
-    operations, known = {**_ARITHMETIC, **functions}, dict[Named, Any]()
-
-    def value(node: Expression, entry: int = 0) -> Any:
-        match node:
-            case Number():
-                return number(node.value)
-            case Sample():
-                return sample(node)
-            case Column():
-                return number(node.values[entry])
-            case Named():
-                if node not in known:
-                    known[node] = named_value(node)
-                return known[node]
-        assert isinstance(node, Operation)
-        operands = [value(operand, entry) for operand in node.operands]
-        if node.name in _ARITHMETIC:
-            return reduce(operations[node.name], operands)
-        return operations[node.name](*operands)
-
-    def named_value(node: Named) -> Any:
-        if isinstance(node, Over):
-            return reduce(operations[node.reduction], (value(node.body, entry) for entry in range(node.count)))
-        return value(node.body)
-
-    return value(expression)
+def outer_nodes(*expressions: Expression) -> list[Expression]:
+    """As `nodes`, without those that a loop computes in each round."""
+    every = list(nodes(*expressions))
+    inner = {id(node) for loop in every if isinstance(loop, Loop) for node in (*loop.carried, *loop.inner)}
+    return [node for node in every if id(node) not in inner]
 
 
 def degree(expression: Expression) -> int:
     """The power of the signals with which it grows at most, if each function grows no faster than its argument."""
-    match expression:
-        case Sample():
-            return 1
-        case Operation("*", operands):
-            return sum(map(degree, operands))
-        case Operation("^", (base, Number(exponent))):
-            return degree(base) * int(exponent)
-    return max(map(degree, _children(expression)), default=0)
+    degrees: dict[int, int] = {}
+    for node in nodes(expression):
+        below = [degrees[id(child)] for child in children(node)]
+        match node:
+            case Operation("*"):
+                degrees[id(node)] = sum(below)
+            case Operation("^", (_, Number(exponent))):
+                degrees[id(node)] = below[0] * int(exponent)
+            case _:
+                degrees[id(node)] = max(below, default=int(isinstance(node, Sample)))
+    return degrees[id(expression)]
 
 
-def _children(node: Expression) -> tuple[Expression, ...]:
-    return node.operands if isinstance(node, Operation) else (node.body,) if isinstance(node, Named) else ()
+def children(node: Expression) -> tuple[Expression, ...]:
+    match node:
+        case Operation():
+            return node.operands
+        case Named():
+            return (node.body,)
+        case Carried():
+            return (node.start,)
+        case Loop():
+            return (*node.carried, *node.updates)
+        case After():
+            return (node.loop,)
+    return ()
+
+
+def _with_children(node: Expression, others: tuple[Any, ...]) -> Expression:
+    if all(map(operator.is_, children(node), others)):
+        return node
+    match node:
+        case Operation():
+            return Operation(node.name, others)
+        case Named():
+            return replace(node, body=others[0])
+        case Loop():
+            return Loop(others[: len(node.carried)], others[len(node.carried) :], node.rounds)
+        case After():
+            return After(others[0], node.place)
+    return Carried(others[0])
 
 
 def _node(value: Expression | float) -> Expression:
     return value if isinstance(value, Expression) else Number(float(value))
 
 
-def _chained(operator: Operator, left: Expression | float, right: Expression | float) -> Expression:
-    before = left.operands if isinstance(left, Operation) and left.name == operator else (_node(left),)
-    return Operation(operator, (*before, _node(right)))
+def _chained(sign: Operator, left: Expression | float, right: Expression | float) -> Expression:
+    before = left.operands if isinstance(left, Operation) and left.name == sign else (_node(left),)
+    return Operation(sign, (*before, _node(right)))

@@ -5,4 +5,5 @@ MAX_DELAY = 5000  # that is looked for
 MAX_LAG = 10_000
 MAX_DEGREE = 10
 MAX_TERMS = 64
+MAX_SUBSTEPS = 4096  # of the integrator, in one sample
 MAX_HIDDEN = 50  # signals that a search adds

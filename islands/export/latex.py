@@ -9,16 +9,21 @@ from islands.export.latex_text import escaped
 from islands.families.model import Model
 
 _SAMPLES_PER_LINE = 4
+_OPERATORS = {name: rf"\operatorname{{{name}}}" for name in ("sign", "atan2")}
+_OPERATORS |= {f"a{name}": rf"\arc{name}" for name in ("sin", "cos", "tan")}
 
 
 class _Latex(Notation):
     times, space = r"\,", " "
 
+    def __init__(self, is_continuous: bool) -> None:
+        self._is_continuous = is_continuous
+
     def number(self, value: float) -> str:
         return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", f"{value:.15g}")
 
     def sample(self, node: Sample) -> str:
-        return _symbol(node.signal) + str(Sample("", node.lag))
+        return _symbol(node.signal) + str(Sample("", node.lag)) * bool(node.lag or not self._is_continuous)
 
     def name(self, node: Named | Column) -> str:
         return _symbol(node.name) + "[i]" * isinstance(node, Column)
@@ -29,7 +34,8 @@ class _Latex(Notation):
     def function(self, name: str, arguments: list[str]) -> str:
         text = ", ".join(arguments)
         special = {"abs": rf"\left|{text}\right|", "sqrt": rf"\sqrt{{{text}}}"}
-        return special.get(name) or (r"\operatorname{sign}" if name == "sign" else f"\\{name}") + self.group(text)
+        special["pow"] = f"{self.group(arguments[0])}^{{{arguments[-1]}}}"
+        return special.get(name) or _OPERATORS.get(name, f"\\{name}") + self.group(text)
 
     def quotient(self, above: Expression, below: Expression) -> str:
         return rf"\frac{{{self.spell(above)}}}{{{self.spell(below)}}}"
@@ -44,11 +50,13 @@ class _Latex(Notation):
 
 def as_latex(model: Model[Any]) -> str:
     """The equations as an `align*` environment for amsmath, with coefficients rounded to six digits."""
-    latex, lines = _Latex(), []
+    latex, lines, seen = _Latex(any(each.is_rate for each in model.equations)), [], set[Named]()
     for equation in model.equations:
-        expression, extent = equation.expression, model.extents[model.all_signals.index(equation.output)]
-        lines += _lines(latex.sample(Sample(equation.output)), latex.pieces(expression, extent))
-        for part in (node for node in nodes(expression) if isinstance(node, Named)):
+        written, extent = equation.written, model.extents[model.all_signals.index(equation.output)]
+        left = latex.sample(Sample(equation.output))
+        lines += _lines(rf"\frac{{d\,{left}}}{{dt}}" if equation.is_rate else left, latex.pieces(written, extent))
+        for part in (node for node in nodes(written) if isinstance(node, Named) and node not in seen):
+            seen.add(part)
             lines += _lines(latex.name(part), latex.pieces(part if isinstance(part, Over) else part.body, extent))
     for name, (low, high) in model.limits.items():
         lines.append(rf"{_symbol(name)} &\text{{ is held within }} [{latex.number(low)}, {latex.number(high)}]")

@@ -3,7 +3,6 @@
 from typing import Any
 
 from islands.core.errors import InputError
-from islands.core.expressions import Column, Named, Over, Sample, nodes
 from islands.core.notation import TEXT
 from islands.families.model import Model
 from islands.io.csv_writer import csv_text
@@ -11,16 +10,7 @@ from islands.io.csv_writer import csv_text
 
 def as_text(model: Model[Any]) -> str:
     """Each equation in full, and below it any parts and lists of numbers that it names."""
-    lines = []
-    for equation in model.equations:
-        expression = equation.expression
-        lines.append(" ".join([f"{Sample(equation.output)} =", *TEXT.pieces(expression)]))
-        for node in nodes(expression):
-            if isinstance(node, Named):
-                lines.append(
-                    " ".join([f"  {node.name} =", *TEXT.pieces(node if isinstance(node, Over) else node.body)])
-                )
-        lines += [f"  {node.name} = {list(node.values)}" for node in nodes(expression) if isinstance(node, Column)]
+    lines = [line for equation in model.equations for line in equation.lines()]
     return "\n".join([*lines, *model.remarks(rounded=False), ""])
 
 

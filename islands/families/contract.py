@@ -7,7 +7,8 @@ import numpy as np
 
 from islands.core.arrays import Floats
 from islands.core.errors import InputError
-from islands.core.expressions import Sample, evaluate
+from islands.core.evaluation import evaluate
+from islands.core.expressions import Sample
 from islands.families.model import Model
 from islands.families.model_file import model_from_json, model_to_json
 

@@ -15,6 +15,7 @@ from islands.core.dynamics import Dynamics, Equation
 from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
 from islands.core.limits import MAX_LAG
 from islands.core.noise import Noise, forecast
+from islands.core.notation import TEXT
 from islands.core.records import Record, common_sample_time
 from islands.core.training import fill_holes
 from islands.families.ensemble import Ensemble
@@ -67,6 +68,14 @@ class Model(Dynamics[Equation]):
         form = ".6g" if rounded else ""
         limits = [f"{name} is held within {low:{form}} to {high:{form}}" for name, (low, high) in self.limits.items()]
         return limits + [noise.spelled(output, form) for output, noise in self.noise.items()]
+
+    def coefficients(self) -> dict[str, float]:
+        """Its fitted numbers by name, to set beside those of a refit."""
+        return {
+            f"{TEXT.product(term)} in {equation.output}": term.coefficient
+            for equation in self.equations
+            for term in equation.summands
+        }
 
     def wiring_of(self, output: str) -> str:
         """The roles of the equations that lead to one output."""

@@ -12,7 +12,11 @@ DEFAULT_METHOD = "narx"
 ENTRY_POINTS = "islands.families"
 
 # By name, since their settings import this module.
-_BUILT_IN = ("islands.families.narx.family:Narx", "islands.families.kernel.family:Kernel")
+_BUILT_IN = (
+    "islands.families.narx.family:Narx",
+    "islands.families.kernel.family:Kernel",
+    "islands.families.physical.family:Physical",
+)
 
 
 @cache

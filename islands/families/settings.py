@@ -19,7 +19,7 @@ class FitSettings(RunSettings):
     """
 
     method: str = DEFAULT_METHOD
-    """The kind of model: narx for a readable equation, or kernel for few samples."""
+    """The kind of model: narx for a readable equation, kernel for few samples, or physical for your own equations."""
     preset: Literal["paper"] | None = None
     """Start from the setting of the method's source paper. Other settings override it."""
     population: int = Field(default=100, ge=2, le=100_000)
@@ -38,8 +38,13 @@ class FitSettings(RunSettings):
     before_they_existed: ClassVar[dict[str, Any]] = {"keep_cells": True, "survey": False}
     """A run that was stored without these settings goes on as it began."""
 
+    implied_by: ClassVar[str | None] = None
+    """A setting that chooses this family where no `method` is given."""
+
     def __new__(cls, **values: Any) -> Self:
-        kind = family_named(str(values.get("method", DEFAULT_METHOD))).settings if cls is FitSettings else cls
+        implied = (name for name, family in families().items() if values.get(family.settings.implied_by or ""))
+        method = str(values.get("method", next(implied, DEFAULT_METHOD)))
+        kind = family_named(method).settings if cls is FitSettings else cls
         return cast(Self, object.__new__(kind))
 
     def __init__(self, **values: Any) -> None:

@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from islands.core.arrays import Floats
+from islands.core.arrays import Floats, Ints
 from islands.core.dynamics import Dynamics
 from islands.fitting.marquardt import Stopping, levenberg_marquardt
 
+HIDDEN_START_ROWS = 16
+"""Further start rows, by default, for a model with hidden signals."""
+_SEEN_MOMENTS = 64
 _EARLIER_ROWS = 12  # how far before the largest lag the run may begin; the inputs before the record are then fitted
 _SPREAD = 0.25  # of a signal's extent, where nothing else says how far its start may lie from the guess
 _WIDENING, _LEAST_SPREAD = 1.5, 1e-3  # a new record may start where no training run has been
@@ -16,6 +19,17 @@ _PASSES, _DRAWN, _TRIED = 10, 60, 2
 _NUDGE, _FAR_LESS = 1e-6, 30
 _STOPPING = Stopping(20, tolerance=1e-3, tries=10)
 _THREADS = ThreadpoolController()
+
+
+def seen_moments(simulated: Ints) -> Ints:
+    """Of the `simulated` columns of the training runs, those whose states a model keeps."""
+    return simulated[np.linspace(0, len(simulated) - 1, _SEEN_MOMENTS).astype(int)]
+
+
+def error_sizes(residual: Floats, least: float, unit: float = 1.0) -> tuple[float, float]:
+    """One output's, as a model holds them: the RMS of its free run's residual, and of that residual's steps."""
+    level, steps = (unit * max(float(np.sqrt(np.mean(each**2))), least) for each in (residual, np.diff(residual)))
+    return level, steps
 
 
 def fitted_run(model: Dynamics[Any], measured: Floats) -> Floats:

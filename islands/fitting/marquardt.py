@@ -27,7 +27,10 @@ class Stopping(NamedTuple):
 
 @tuple_method(lean=False)
 def error(self: Any, parameters: Floats, give_up: float) -> float:
-    """The sum of squared residuals. Past `give_up`, it may be infinity."""
+    """The sum of squared residuals. Past `give_up`, it may be infinity.
+
+    A problem with bounds first moves the parameters within them, in place.
+    """
     raise NotImplementedError("a problem needs an error")
 
 

@@ -67,3 +67,8 @@ def start_work(rows: int, states: int, terms: int) -> float:
 def member_work(products: int) -> float:
     """One member of an NSGA-II population, whose objectives take so many multiplications."""
     return 3000 + 0.1 * products
+
+
+def tape_work(operations: float, lanes: int) -> float:
+    """So many operations of the user's own equations, each for so many sets of parameters."""
+    return 2 * CALL_WORK + operations * (4 + 0.5 * lanes)

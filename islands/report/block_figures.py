@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from islands.core.equation import AnyEquation
-from islands.core.expressions import Expression, Operation, Sample, Summand, evaluate, nodes
+from islands.core.evaluation import evaluate
+from islands.core.expressions import Expression, Operation, Sample, Summand, nodes
 from islands.families.model import Model
 from islands.report.figures import Picture, colour, drawn
 

@@ -11,7 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from islands.core.errors import DivergenceError, IslandsError
-from islands.core.expressions import Sample, evaluate
+from islands.core.evaluation import evaluate
+from islands.core.expressions import Sample
 from islands.core.notation import DIGITS
 from islands.core.records import Record
 from islands.families.family import FrontLayout

@@ -11,7 +11,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from islands import AnyEquation, Expression, Model, Sample, as_latex, as_python, call, to_sympy
-from islands.core.expressions import Column, Named, Number, Over, degree, evaluate, summands
+from islands.core.evaluation import evaluate
+from islands.core.expressions import Column, Named, Number, Over, degree, summands
 from islands.core.notation import TEXT
 
 SIGNALS = {"u": [0.3, -1.7, 0.9], "y": [-0.4, 1.3, 2.1]}  # by lag

@@ -30,7 +30,18 @@ def test_the_command_writes_the_code(model, tmp_path):
         assert (tmp_path / "code").read_text() == expected
 
 
-def test_sympy_predicts_alike(model):
+def test_sympy_gives_derivatives_by_time():
+    t, (rate, *_) = sympy.Symbol("t", real=True), to_sympy(MODELS["physical"]())
+    values = {sympy.Function(name, real=True)(t): 0.0 for name in ("x", "y", "kept")}
+    assert rate.lhs == sympy.Function("x", real=True)(t).diff(t)
+    assert float(rate.rhs.xreplace(values | {sympy.Function("drive", real=True)(t): 0.3})) == pytest.approx(
+        np.tanh(0.3)
+    )
+
+
+@pytest.mark.parametrize("name", [each for each in MODELS if each != "physical"])
+def test_sympy_predicts_alike(name):
+    model = MODELS[name]()
     window, k = record_for(model, 5).stack(model.signal_names), sympy.Symbol("k", integer=True)
     window = np.vstack([window, window[: len(model.hidden)]])
     values = {

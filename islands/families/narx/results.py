@@ -10,12 +10,12 @@ import numpy as np
 from islands.core.training import Training
 from islands.families.fit import GroupFit, Member
 from islands.families.model import errors_of
-from islands.families.narx.hidden.in_use import HIDDEN_START_ROWS
 from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.limits import limits_for
 from islands.families.narx.model.model import NarxModel
 from islands.fitting.choice.joint import Team, pooled
 from islands.fitting.choice.rules import AMPLIFIED, JUDGED_ROWS, SETTLING_ROWS, Finalist
+from islands.fitting.hidden_start import HIDDEN_START_ROWS
 from islands.fitting.survey.survey import Survey
 from islands.runner.loop import RunResult
 

@@ -30,6 +30,7 @@ from islands.fitting.equations.free_runs import (
 )
 from islands.fitting.equations.problem import fit_free_runs, problem_of
 from islands.fitting.equations.series import tabulate
+from islands.fitting.hidden_start import seen_moments
 from islands.fitting.marquardt import Stopping, best_step
 from islands.fitting.noise import whiten_spans
 from islands.fitting.work import correlation_work, network_work
@@ -37,7 +38,6 @@ from islands.fitting.work import correlation_work, network_work
 _START_SPREADS = 3.0  # how far a hidden signal's start value is expected to lie from its median
 _PROMISE_DAMPING = 1e-9
 _TRIES = 10
-_SEEN_MOMENTS = 64
 _RESTING_LEAK = 1e-4  # with less, a signal has no rest to speak of
 
 
@@ -142,7 +142,7 @@ class NetworkFitter:
         """At moments that are spread evenly over the runs."""
         layout = self._lay_out(network)
         layout.error(layout.values)
-        moments = self._simulated[np.linspace(0, len(self._simulated) - 1, _SEEN_MOMENTS).astype(int)]
+        moments = seen_moments(self._simulated)
         rows, traces = layout.unknowns.start_samples[:, 0].tolist(), []
         for row, trace in enumerate(network.traces):
             lags = np.arange(1, rows.count(row) + 1)[:, None]

@@ -10,12 +10,10 @@ from islands.families.narx.hidden.fitter import NetworkFitter
 from islands.families.narx.hidden.network import Network
 from islands.families.narx.model.model import NarxModel
 from islands.fitting.choice.rules import RESTART_WEIGHT
-from islands.fitting.hidden_start import fitted_run
+from islands.fitting.hidden_start import HIDDEN_START_ROWS, error_sizes, fitted_run
 from islands.fitting.start_values import estimate_past
 from islands.fitting.work import start_work
 
-HIDDEN_START_ROWS = 16
-"""Further start rows, by default, for a model with hidden signals."""
 _PLACING_ROWS = 200
 _LONGEST_RUN = 20_000
 
@@ -30,9 +28,7 @@ def seen_states_of(network: Network) -> dict[str, tuple[tuple[float, ...], ...]]
 
 def residual_sizes(fitter: NetworkFitter, residual: Floats, size: float = 1.0) -> tuple[float, float]:
     """One output's, as a model holds them. `size` is its unit."""
-    counted, least = residual[fitter.training.fitted], fitter.least_error / fitter.unit
-    level, steps = (size * max(float(np.sqrt(np.mean(each**2))), least) for each in (counted, np.diff(counted)))
-    return level, steps
+    return error_sizes(residual[fitter.training.fitted], fitter.least_error / fitter.unit, size)
 
 
 def model_in_use(fitter: NetworkFitter, network: Network, residuals: Floats) -> NarxModel:

@@ -158,3 +158,6 @@ class Equation(AnyEquation):
     def with_coefficients(self, coefficients: Sequence[float]) -> Self:
         pairs = zip(self.terms, coefficients, strict=True)
         return replace(self, terms=tuple(Term(float(value), term.factors) for term, value in pairs))
+
+    def with_summand_held(self, place: int, value: float) -> Self:
+        return replace(self, terms=(*self.terms[:place], Term(value), *self.terms[place + 1 :]))

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from islands.core.expressions import evaluate, total
+from islands.core.evaluation import evaluate
+from islands.core.expressions import total
 from islands.families.narx.model.equation import Equation
 from islands.fitting.choice.rules import REACH, ROOM
 

@@ -1,0 +1,1 @@
+"""The user's own equations, whose parameters are fitted, and to which a search may add terms."""
