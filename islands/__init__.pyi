@@ -1,7 +1,9 @@
+from .analysis.comparison import compare as compare
 from .analysis.contributions import contributions as contributions
 from .analysis.correlations import residual_tests as residual_tests
 from .analysis.equilibria import equilibria as equilibria
 from .analysis.equilibria import linearise as linearise
+from .analysis.process import process_summary as process_summary
 from .analysis.stepper import Stepper as Stepper
 from .analysis.steps import step_responses as step_responses
 from .api.estimators import KernelRegressor as KernelRegressor

@@ -9,6 +9,7 @@ import numpy as np
 
 from islands.analysis.spans import residuals, spans_of
 from islands.core.arrays import Floats
+from islands.core.equation import AnyEquation
 from islands.core.errors import DivergenceError, InputError
 from islands.core.evaluation import evaluate
 from islands.core.expressions import Expression, Sample
@@ -32,7 +33,10 @@ class NamedTerm(NamedTuple):
 class Contribution:
     term: NamedTerm
     share: float
-    """The term's standard deviation over that of its equation's signal. Terms that cancel can each exceed 1."""
+    """How far the free run moves if the term is held at its mean, over the output's deviation.
+
+    It is infinite if the run then diverges, and NaN if the family can't tell or the model has no free run.
+    """
     standard_error: float
     """Of the coefficient, taking the choice of terms as given. It is NaN if the data or the family can't tell."""
 
@@ -53,16 +57,41 @@ def contributions(
         errors = _standard_errors(model, columns, pieces, steps)
     except DivergenceError:
         errors = {}
-    for equation, own_columns in zip(model.equations, columns, strict=True):
-        deviation = _values(model, Sample(equation.output), tables).std() or 1.0
+    lag = model.largest_lag
+    plain = _free_runs(model, tables, lag)
+    for place, (equation, own_columns) in enumerate(zip(model.equations, columns, strict=True)):
         own_errors = errors.get(equation.output, [math.nan] * len(own_columns))
+        held = (equation.with_summand_held(n, float(column.mean())) for n, column in enumerate(own_columns))
+        shares = (_share(plain, each and _with(model, place, each), tables, lag) for each in held)
         found[equation.output] = [
-            Contribution(
-                NamedTerm(TEXT.product(t), t.coefficient), float(abs(t.coefficient) * column.std() / deviation), error
-            )
-            for t, column, error in zip(equation.summands, own_columns, own_errors, strict=True)
+            Contribution(NamedTerm(TEXT.product(term), term.coefficient), share, error)
+            for term, share, error in zip(equation.summands, shares, own_errors, strict=True)
         ]
     return found
+
+
+def _with(model: Model[Any], place: int, equation: AnyEquation) -> Model[Any]:
+    return replace(model, equations=(*model.equations[:place], equation, *model.equations[place + 1 :]))
+
+
+def _share(plain: Floats | None, changed: Model[Any] | None, tables: list[Floats], lag: int) -> float:
+    """Of the output that moves most."""
+    if plain is None or changed is None:
+        return math.nan
+    if (runs := _free_runs(changed, tables, lag)) is None:
+        return math.inf
+    deviations = plain.std(axis=1)
+    return float(np.max(np.sqrt(np.mean((runs - plain) ** 2, axis=1)) / np.where(deviations > 0, deviations, np.inf)))
+
+
+def _free_runs(model: Model[Any], tables: list[Floats], lag: int) -> Floats | None:
+    """The outputs after so many first columns of each table, end to end. None if one diverges."""
+    runs, bounds = [], model.bounds(model.middles[:, None])
+    for table in (model.table(each[: len(model.all_signals)]) for each in tables):
+        if model.run(table, np.array([[lag, table.shape[1]]]), bounds)[0] < table.shape[1]:
+            return None
+        runs.append(table[model.output_rows, lag:])
+    return np.hstack(runs)
 
 
 def _corrected_run(model: Model[Any], piece: Record) -> Floats:
@@ -103,9 +132,7 @@ def _standard_errors(
         nudges = np.array([_NUDGE * extent / (np.abs(each).max() or 1.0) for each in own_columns])
         changes = []
         for nudge in np.diag(nudges):
-            equations = list(model.equations)
-            equations[place] = equation.with_coefficients(coefficients + nudge)
-            nudged = replace(model, equations=tuple(equations))
+            nudged = _with(model, place, equation.with_coefficients(coefficients + nudge))
             changes.append(errors[output] - np.hstack(residuals(nudged, pieces, ahead))[output])
         found[equation.output] = (nudges * jackknife(np.column_stack([*changes, errors[output]]))).tolist()
     return found

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy.fft import next_fast_len
 from scipy.special import ndtri
 
 from islands.analysis.spans import residuals, spans_of
@@ -17,7 +18,16 @@ from islands.fitting.choice.rules import ROUNDING_ERROR
 LEAST_ROWS = 50
 _LEVEL = 0.05  # for all lags and tests of one output together
 _SLIGHT = 0.05  # a long record proves correlations that are too small to matter
-_MOST_LAGS = 25
+_LAGS, _INPUT_LAGS = 25, 500  # beyond the model's own; and as far as a dead time that it has missed is looked for
+_VERDICTS = {
+    "exact": "The model fits exactly, up to rounding.",
+    "follows an input": (
+        "The residual follows an input, so the model misses some dynamics; try larger lags or a longer run."
+    ),
+    "nonlinear link": "The residual has a nonlinear link to an input: a term is missing, or the noise varies with it.",
+    "not white": "No input explains the residual, but it isn't white: noise is coloured, or a disturbance unmeasured.",
+    "only noise": "The residual looks like noise: these tests find nothing more to model.",
+}
 
 Kind = Literal["whiteness", "linear", "nonlinear"]
 
@@ -48,16 +58,15 @@ class ResidualTests:
 
     @property
     def verdict(self) -> str:
+        return _VERDICTS[self.brief]
+
+    @property
+    def brief(self) -> str:
+        """The verdict in a word or two."""
         failed = {test.kind for test in self.tests if not test.passed}
-        if not self.tests:
-            return "The model fits exactly, up to rounding."
-        if "linear" in failed:
-            return "The residual follows an input, so the model misses some dynamics; try larger lags or a longer run."
-        if "nonlinear" in failed:
-            return "The residual has a nonlinear link to an input: a term is missing, or the noise varies with it."
-        if failed:
-            return "No input explains the residual, but it isn't white: noise is coloured, or a disturbance unmeasured."
-        return "The residual looks like noise: these tests find nothing more to model."
+        if "linear" in failed or "nonlinear" in failed:
+            return "follows an input" if "linear" in failed else "nonlinear link"
+        return "not white" if failed else "only noise" if self.tests else "exact"
 
 
 def residual_tests(model: Model[Any], records: Sequence[Record]) -> dict[str, ResidualTests]:
@@ -77,18 +86,22 @@ def residual_tests(model: Model[Any], records: Sequence[Record]) -> dict[str, Re
     inputs = {
         name: np.concatenate([each.signals[name][model.start_rows :] for each in pieces]) for name in model.inputs
     }
+    reach = sum(each.largest_lag for each in model.equations) if model.hidden else model.largest_lag
     for place, output in enumerate(model.outputs):
         one_step, free_run = (np.hstack(each)[place] for each in kinds.values())
         error = free_run if (free := free_run.std() < one_step.std()) else one_step
         exact = np.abs(error).max() < 10 * ROUNDING_ERROR * np.abs(model.ranges[output]).max()
         found[output] = ResidualTests(
-            "free-run" if free else "one-step", [] if exact else _tests(error, inputs, lengths)
+            "free-run" if free else "one-step", [] if exact else _tests(error, inputs, lengths, reach)
         )
     return found
 
 
-def _tests(error: Floats, inputs: dict[str, Floats], lengths: list[int]) -> list[Correlation]:
-    error, lags = error - error.mean(), min(_MOST_LAGS, len(error) // 10)
+def _tests(error: Floats, inputs: dict[str, Floats], lengths: list[int], reach: int) -> list[Correlation]:
+    """The model reads as far back as `reach`."""
+    error, near = error - error.mean(), min(_LAGS, len(error) // 10)
+    far = min(reach + near, len(error) // 2)
+    counts = {"whiteness": near, "nonlinear": far, "linear": max(far, min(_INPUT_LAGS, len(error) // 10))}
     pairs: list[tuple[str, Kind, Floats, Floats, int]] = [("residual with itself", "whiteness", error, error, 1)]
     for name, signal in inputs.items():
         centred = signal - signal.mean()
@@ -99,16 +112,17 @@ def _tests(error: Floats, inputs: dict[str, Floats], lengths: list[int]) -> list
             (f"residual with residual·{name}", "nonlinear", error, error * centred, 1),
         ]
     pairs = [pair for pair in pairs if all(np.ptp(each) > 1e-9 * np.abs(each).max() for each in pair[2:4])]
-    deviations, tests = -ndtri(_LEVEL / (2 * max(len(pairs), 1) * (lags + 1))), []
-    joins = np.repeat(np.cumsum(lengths), lags)  # zeros between the spans, so that no lag spans a gap
+    tests, joins = [], np.repeat(np.cumsum(lengths), counts["linear"])  # zeros, so that no lag spans a gap
     for name, kind, now, past, first in pairs:
+        lags = counts[kind]
+        deviations = -ndtri(_LEVEL / (2 * len(pairs) * (lags + 1)))
         now, past = (
             np.insert((each - each.mean()) / np.linalg.norm(each - each.mean()), joins, 0) for each in (now, past)
         )
         values = _correlation(now, past, lags)
         values[:first] = np.nan
         # By Bartlett's formula, two slow signals correlate more by chance.
-        spread = 1.0 if kind == "whiteness" else 2 * _correlation(now, now, lags) @ _correlation(past, past, lags) - 1
+        spread = 1.0 if kind == "whiteness" else 2 * _correlation(now, now, near) @ _correlation(past, past, near) - 1
         tests.append(
             Correlation(name, kind, values, max(float(deviations * np.sqrt(max(spread, 1) / len(error))), _SLIGHT))
         )
@@ -116,4 +130,5 @@ def _tests(error: Floats, inputs: dict[str, Floats], lengths: list[int]) -> list
 
 
 def _correlation(now: Floats, past: Floats, lags: int) -> Floats:
-    return np.array([now[lag:] @ past[: len(past) - lag] for lag in range(lags + 1)])
+    size = next_fast_len(len(now) + lags, real=True)
+    return np.fft.irfft(np.fft.rfft(now, size) * np.fft.rfft(past, size).conj(), size)[: lags + 1]

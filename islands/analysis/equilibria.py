@@ -65,7 +65,8 @@ def linearise(model: Model[Any], inputs: Values, outputs: Values | None = None) 
     """A model's linear dynamics about one value of each input and output.
 
     Without `outputs`, it is about the inputs' one equilibrium, or their one stable one. Hidden signals are at rest.
-    The result has the matrices `a`, `b`, `c` and `d`, the names of the `states`, `to_scipy()` and `to_control()`.
+    The result has the matrices `a`, `b`, `c` and `d`, the names of the `states`, `to_scipy()`, `to_control()` and
+    `to_continuous()`.
     """
     if outputs is not None:
         measured = np.append(as_vector(inputs, model.inputs), as_vector(outputs, model.outputs))

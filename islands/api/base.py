@@ -151,7 +151,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         front = [
             {name: math.inf if value is None else value for name, value in row.items()} for row in kept.get("front", [])
         ]
-        if place.is_dir():
+        if (place / FRONT_FILE).exists():
             front = read_parquet(place / FRONT_FILE).to_pylist()
         estimator = cls(**kept.get("parameters", {}))
         estimator._adopt(model, front, kept.get("flat", len(model.outputs) == 1))

@@ -41,15 +41,6 @@ def simulate_band(model: Model[Any], record: Record, level: float = LEVEL, init:
     return FreeRun.of(model, record, init).band(level)
 
 
-def band_widths(model: Model[Any], record: Record, level: float = LEVEL, init: int | None = None) -> dict[str, Floats]:
-    """The half-widths about `model.predict(record, None, init)`, which starts again after each gap in the inputs."""
-    widths = {name: np.full(record.rows, np.nan) for name in model.outputs}
-    for rows, run in runs_through(model, record, init):
-        for name, width in run.widths(level).items():
-            widths[name][rows] = width
-    return widths
-
-
 def runs_through(model: Model[Any], record: Record, init: int | None = None) -> Iterator[tuple[slice, "FreeRun"]]:
     """Those of `model.predict(record, None, init)`, each with its rows."""
     signals = record.signals | model.predict(record, None, init)

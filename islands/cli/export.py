@@ -61,7 +61,7 @@ def export(
     if name is None:
         name = out.stem if out and to in ("matlab", "fmu") and is_identifier(out.stem) else "model"
     loaded = load_model(model)
-    first = start and _start_rows(loaded, start, init, reading or Reading())
+    first = _start_rows(loaded, start, init, reading or Reading()) if start else None
     forms: dict[str, Callable[[Any], str | bytes]] = {"text": as_text, "csv": as_csv, "latex": as_latex}
     forms |= {"python": as_python, "c": partial(as_c, name=name, start=first)}
     forms |= {"matlab": partial(as_matlab, name=name, start=first), "fmu": partial(as_fmu, name=name, start=first)}

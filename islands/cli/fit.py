@@ -11,7 +11,7 @@ from islands.cli.reading import Reading, split_names
 from islands.core.errors import InputError
 from islands.core.settings import with_underscores
 from islands.families.registry import families
-from islands.families.settings import FitSettings
+from islands.families.settings import FitSettings, beside
 from islands.io.toml_file import read_toml
 
 SettingFlags = setting_flags()
@@ -47,7 +47,9 @@ def fit(
     config
         A TOML file of settings. Flags override it.
     """
-    settings = FitSettings(**_overridden(with_underscores(read_toml(config) if config else {}), given(flags)))
+    settings = FitSettings(
+        **_overridden(beside(config, with_underscores(read_toml(config))) if config else {}, given(flags))
+    )
     if not train:
         raise InputError("no training file is given; name one or more after `islands fit`")
     # Imported late, so that --help and mistakes in settings need no compiler.

@@ -21,7 +21,7 @@ _PLACEMENT = Group("Where it runs", sort_key=6)
 _GROUPS = {
     **dict.fromkeys(FitSettings.model_fields, _ISLANDS),
     **dict.fromkeys(Placement.model_fields, _PLACEMENT),
-    **dict.fromkeys([*LagSettings.model_fields, "method", "preset", "prior_worth"], _MODEL),
+    **dict.fromkeys([*LagSettings.model_fields, "method", "equations", "add_terms", "preset", "prior_worth"], _MODEL),
     **dict.fromkeys(("keep_cells", "survey"), DATA),
     **dict.fromkeys(("max_generations", "stagnation", "target_error", "time_limit"), _BUDGET),
     **dict.fromkeys(("ny", "nu", "generations", "seed", "workers"), FIRST),

@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from islands.cli.compare import compare
 from islands.cli.demo import demo
 from islands.cli.export import export
 from islands.cli.fit import fit
 from islands.cli.log_lines import logged_to_stderr
 from islands.cli.pick import pick
 from islands.cli.predict import predict
+from islands.cli.refit import refit
 from islands.cli.report import report
 from islands.cli.resume import resume
 from islands.cli.simulate import simulate
@@ -24,7 +26,19 @@ app = App(
     default_parameter=Parameter(negative_iterable=(), negative_none=()),
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., None]] = [demo, fit, resume, pick, simulate, predict, export, report, study]
+_COMMANDS: list[Callable[..., None]] = [
+    demo,
+    fit,
+    resume,
+    pick,
+    compare,
+    refit,
+    simulate,
+    predict,
+    export,
+    report,
+    study,
+]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 

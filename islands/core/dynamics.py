@@ -210,7 +210,7 @@ class Dynamics(ABC, Generic[Equation]):
     def step_window(self, window: Floats, stale: int, inputs: Floats, given: Floats, bounds: Floats) -> bool:
         """As `islands.core.single_step.step_window`."""
         loop = compiled_for(step_window, self._program.__class__)
-        return loop(self._program, window, stale, inputs, given, self._input_limits, bounds, self._output_limits)
+        return bool(loop(self._program, window, stale, inputs, given, self._input_limits, bounds, self._output_limits))
 
     def next_samples(self, windows: Floats) -> Floats:
         """The simulated signals of each window's last column. `windows` has shape (windows, signals, lag + 1)."""

@@ -1,6 +1,7 @@
 """One recording of a plant."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -12,6 +13,16 @@ from islands.core.errors import InputError
 
 MAX_ROWS, MAX_VALUES = 50_000_000, 500_000_000
 _SAME_STEP = 0.01  # the relative difference between sample times that count as one
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """When a record's rows were taken: the time of its first row and of each after a break, as the `starts`."""
+
+    label: str
+    starts: list[float]
+    origin: str | None = None
+    """The date from which they count seconds, if they are dates."""
 
 
 class Record:
@@ -33,6 +44,7 @@ class Record:
         """What was read and what was left out, if it comes from a table."""
         self.time: dict[str, Any] = {}
         """The table's time column under its name, to write beside results."""
+        self.timeline: Timeline | None = None
         self.blur: dict[str, float] = {}
         """For each output that was put on a grid, about the RMS error which that has added."""
         self.signals = {name: self._checked(name, values) for name, values in signals.items()}

@@ -1,12 +1,11 @@
 """A model in the symbols of SymPy or CasADi."""
 
 from functools import partial
-from importlib import import_module
 from typing import Any
 
-from islands.core.errors import IslandsError
 from islands.core.evaluation import Evaluation, functions_of
 from islands.core.expressions import Sample
+from islands.core.extras import optional
 from islands.families.model import Model
 
 
@@ -15,7 +14,7 @@ def to_sympy(model: Model[Any]) -> list[Any]:
 
     Signals are real functions of the integer `k`, as in `y(k - 1)`. With derivatives, they are of the time `t`.
     """
-    sympy, is_continuous = _optional("sympy", "SymPy"), any(each.is_rate for each in model.equations)
+    sympy, is_continuous = optional("sympy", "SymPy"), any(each.is_rate for each in model.equations)
     now = sympy.Symbol("t", real=True) if is_continuous else sympy.Symbol("k", integer=True)
 
     def number(value: float) -> Any:
@@ -40,7 +39,7 @@ def to_casadi(model: Model[Any]) -> Any:
 
     x has the samples that `model.states` names, and `Stepper(model, start).state_vector` gives a first one.
     """
-    casadi = _optional("casadi", "CasADi")
+    casadi = optional("casadi", "CasADi")
     state, inputs = casadi.SX.sym("x", len(model.states)), casadi.SX.sym("u", len(model.inputs))
     known = {sample: state[place] for place, sample in enumerate(model.states)}
     known |= {Sample(name): inputs[place] for place, name in enumerate(model.inputs)}
@@ -51,10 +50,3 @@ def to_casadi(model: Model[Any]) -> Any:
     following = casadi.vertcat(casadi.SX(0, 1), *(known[Sample(each.signal, each.lag - 1)] for each in model.states))
     outputs = casadi.vertcat(*(known[Sample(name)] for name in model.outputs))
     return casadi.Function("step", [state, inputs], [following, outputs], ["x", "u"], ["x_next", "y"])
-
-
-def _optional(package: str, title: str) -> Any:
-    try:
-        return import_module(package)
-    except ImportError:
-        raise IslandsError(f"this needs {title}; install the `{package}` extra") from None

@@ -82,6 +82,8 @@ class Fit:
     """Those that were left out of the training records."""
     ensemble: Ensemble = field(default_factory=Ensemble)
     """The family gives its `peers`, if it has found other good models."""
+    linear: Model[Any] | None = None
+    """The best linear model. Only a fit into a folder looks for it."""
 
     @cached_property
     def model(self) -> Model[Any]:

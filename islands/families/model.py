@@ -198,7 +198,7 @@ class Model(Dynamics[Equation]):
         return dict(zip(self.outputs, errors.tolist(), strict=True))
 
     def refit(self, records: Sequence[Record]) -> Self:
-        """The same structure, with its parameters fitted anew to the free run over some records."""
+        """The same structure, with its parameters fitted anew to some records."""
         raise InputError(f"a {self.method} model can't be refitted; fit it afresh")
 
     def nudged_to(self, records: Sequence[Record]) -> Self | None:

@@ -1,6 +1,7 @@
 """The settings that every fit has. Each family adds its own in a subclass."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 from pydantic import Field, model_validator
@@ -40,6 +41,8 @@ class FitSettings(RunSettings):
 
     implied_by: ClassVar[str | None] = None
     """A setting that chooses this family where no `method` is given."""
+    files: ClassVar[tuple[str, ...]] = ()
+    """The settings that may name a file."""
 
     def __new__(cls, **values: Any) -> Self:
         implied = (name for name, family in families().items() if values.get(family.settings.implied_by or ""))
@@ -135,3 +138,12 @@ class FitSettings(RunSettings):
         if self.runs not in (None, self.islands):
             raise ValueError("runs is another name for islands; give only one")
         return self
+
+
+def beside(file: Path, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings from a file, with any other file that they name looked for beside it."""
+    named = {name for family in families().values() for name in family.settings.files}
+    paths = {
+        name: each for name, each in values.items() if name in named and isinstance(each, str) and "\n" not in each
+    }
+    return dict(values) | {name: file.parent / each for name, each in paths.items() if each}

@@ -23,7 +23,7 @@ _THREADS = ThreadpoolController()
 
 def seen_moments(simulated: Ints) -> Ints:
     """Of the `simulated` columns of the training runs, those whose states a model keeps."""
-    return simulated[np.linspace(0, len(simulated) - 1, _SEEN_MOMENTS).astype(int)]
+    return np.asarray(simulated[np.linspace(0, len(simulated) - 1, _SEEN_MOMENTS).astype(int)])
 
 
 def error_sizes(residual: Floats, least: float, unit: float = 1.0) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """The files in a folder of results."""
 
 MODEL_FILE = "model.json"
+LINEAR_FILE = "linear.json"
 RUN_FILE = "run.json"
 DATA_FILE = "data.parquet"
 FRONT_FILE = "front.parquet"

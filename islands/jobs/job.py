@@ -78,8 +78,7 @@ class Job:
         Training.from_records(self.records, self.inputs, self.outputs, self.priors)  # names a mistake first
         cells = [] if settings.keep_cells else screening.before_fit()
         with ExitStack() as cleanup:
-            work = len(self.outputs) * settings.family.work(settings, sum(record.rows for record in self.records))
-            searches = FitSearches(settings, self.outputs, work, on_epoch, checkpoint, cleanup)
+            searches = self._searches(on_epoch, checkpoint, cleanup)
             fit = self._fit_without(cells, searches)
             is_final = settings.keep_cells or searches.was_interrupted
             if not is_final and (revised := self._revised(fit, screening)) != cells:
@@ -89,6 +88,15 @@ class Job:
                 )
                 fit = self._fit_without(revised, searches)
         return replace(fit, ensemble=self.without(fit.bad_cells).with_band(fit.model).ensemble)
+
+    def fit_as_it_is(self) -> Fit:
+        """With no look for bad cells, and no band."""
+        with ExitStack() as cleanup:
+            return self._fit_without([], self._searches(unwatched, None, cleanup))
+
+    def _searches(self, on_epoch: OnEpoch, checkpoint: Checkpoint | None, cleanup: ExitStack) -> FitSearches:
+        work = len(self.outputs) * self.settings.family.work(self.settings, sum(each.rows for each in self.records))
+        return FitSearches(self.settings, self.outputs, work, on_epoch, checkpoint, cleanup)
 
     def with_band(self, model: Model[Any]) -> Model[Any]:
         """A model that was fitted to these records, with its band."""

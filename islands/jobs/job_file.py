@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from islands.core.bad_cells import BadCells
 from islands.core.errors import InputError
-from islands.core.records import Record
+from islands.core.records import Record, Timeline
 from islands.families.settings import FitSettings
 from islands.io.documents import read_document, validated
 from islands.io.names import (
@@ -37,6 +37,7 @@ class RecordEntry(BaseModel):
     sha256: str
     note: str = ""
     blur: dict[str, float] = {}
+    timeline: Timeline | None = None
 
 
 class SearchEntry(BaseModel):
@@ -60,6 +61,8 @@ class Description(BaseModel):
     warnings: list[str] = []
     notes: list[str] = []
     bad_cells: list[BadCells] = []
+    refit_of: str | None = None
+    """The model whose structure was kept, if there was no search."""
     versions: dict[str, str]
 
     def write(self, folder: RunFolder) -> None:
@@ -93,6 +96,7 @@ def describe(job: Job) -> Description:
             sha256=digest(record, job.names),
             note=record.note,
             blur=record.blur,
+            timeline=record.timeline,
         )
         for role, record in job.roles
     ]
@@ -135,7 +139,7 @@ def read_job(folder: Path) -> Job:
         part, start = table.slice(start, entry.rows), start + entry.rows
         signals, breaks = {name: part[name].to_numpy() for name in names}, np.flatnonzero(part[_BREAKS].to_numpy())
         groups[entry.role].append(Record(signals, entry.source, entry.sample_time, breaks))
-        groups[entry.role][-1].blur = entry.blur
+        groups[entry.role][-1].blur, groups[entry.role][-1].timeline = entry.blur, entry.timeline
         if digest(groups[entry.role][-1], names) != entry.sha256:
             raise InputError(f"{path} no longer holds the data of {entry.source}; restore it, or start a new run")
     files = {entry.source: Path(entry.path) for entry in description.records if entry.path}

@@ -27,6 +27,7 @@ from islands.jobs.job_file import (
     read_job,
     write_records,
 )
+from islands.jobs.linear import best_linear
 from islands.jobs.searches import OnEpoch, unwatched
 from islands.jobs.storage import save_fit
 from islands.runner.checkpoint import PATTERN, Checkpoint
@@ -78,7 +79,8 @@ def resume(
     runs.
     """
     path = Path(folder)
-    read_description(path)  # before the claim, which would make the folder
+    if read_description(path).refit_of is not None:  # read before the claim, which would make the folder
+        raise InputError(f"{path} holds a refit, which has no search to continue; start one with `islands fit`")
     with claim_run_folder(path, lambda entry: True) as held:
         description = read_description(path)
         job = read_job(path)
@@ -112,6 +114,7 @@ def _carry_out(job: Job, description: Description, folder: RunFolder, on_epoch: 
         try:
             with signals.released():
                 fit = job.fit(record_and_report, checkpoint)
+                fit = replace(fit, linear=best_linear(job, fit))
         except (KeyboardInterrupt, SystemExit):
             if recorded and _has_checkpoint(folder):
                 _log.info("Stopping, and saving the best model so far")

@@ -8,6 +8,7 @@ from islands.families.model_file import model_to_json
 from islands.io.names import (
     FRONT_FILE,
     HISTORY_FILE,
+    LINEAR_FILE,
     MIGRATIONS_FILE,
     MODEL_FILE,
     REPORT_FILE,
@@ -20,6 +21,8 @@ from islands.jobs.job_file import Description, SearchEntry
 def save_fit(fit: Fit, description: Description, folder: RunFolder, finished: bool = True) -> None:
     (folder.path / REPORT_FILE).unlink(missing_ok=True)  # it would show an earlier model
     folder.write_text(MODEL_FILE, model_to_json(fit.model))
+    if fit.linear:
+        folder.write_text(LINEAR_FILE, model_to_json(fit.linear))
     front = front_members(fit)
     folder.write_parquet(FRONT_FILE, front, {name: type(value) for name, value in front[0].items()})
     runs = {group.name: group.run for group in fit.groups if group.run}

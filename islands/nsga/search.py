@@ -111,7 +111,7 @@ class Nsga2:
                 children = _new_among(children, state.genes)
             if len(children):
                 both = zip(
-                    (state.genes, state.objectives, state.violations),
+                    state.columns,
                     (children, *problem.evaluate(children)),
                     strict=True,
                 )

@@ -46,7 +46,7 @@ def block_diagram(model: Model[Any]) -> Diagram:
         placed[column] += 1
     wires, lanes = [], dict[str, int]()
     for equation in model.equations:
-        for source in sorted(equation.signals - {equation.output}):
+        for source in sorted(equation.sources - {equation.output}):
             start, end, step = boxes[source], boxes[equation.output], columns[equation.output] - columns[source]
             x, y, to_x, to_y = start.x + _WIDTH, start.y + _HEIGHT // 2, end.x, end.y + _HEIGHT // 2
             if step == 1:
@@ -61,7 +61,8 @@ def block_diagram(model: Model[Any]) -> Diagram:
 
 def _columns(model: Model[Any]) -> dict[str, int]:
     """Each signal stands one to the right of the last that feeds it from the left. The outputs come last."""
-    columns = dict.fromkeys(model.read_inputs, 0)
+    read = {name for each in model.equations for name in each.sources}
+    columns = {name: 0 for name in model.inputs if name in read}
     for equation in (each for each in model.equations if each.hidden):
-        columns[equation.output] = 1 + max((columns.get(name, 0) for name in equation.signals), default=0)
-    return columns | dict.fromkeys(model.outputs, max(columns.values()) + 1)
+        columns[equation.output] = 1 + max((columns.get(name, 0) for name in equation.sources), default=0)
+    return columns | dict.fromkeys(model.outputs, max(columns.values(), default=-1) + 1)

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from islands.core.equation import AnyEquation
 from islands.core.evaluation import evaluate
 from islands.core.expressions import Expression, Operation, Sample, Summand, nodes
 from islands.families.model import Model
-from islands.report.figures import Picture, colour, drawn
+from islands.report.figures import Figure, Picture, colour
+from islands.report.linear_figures import frequency_label
 
 _POINTS, _MOST_SOURCES = 400, 8
 _LOWEST_FREQUENCY, _BELOW_SLOWEST = 1e-5, 30  # in cycles a sample; how far the axis reaches below the slowest pole
@@ -59,8 +59,9 @@ def _curve(model: Model[Any], equation: AnyEquation) -> Iterator[Picture]:
         y = sum(parts) + is_whole * sum(term.coefficient for term in equation.summands if not term.factors)
         target = str(Sample(equation.output))
         label = target if is_whole else f"its part in {target}"
-        figure = drawn(lambda axes, x=x, y=y: axes.plot(x, y, color=colour(0)), str(sample), label, 2.4)  # type: ignore[misc]
-        yield Picture(figure, f"The curve by which {equation.output} reads {sample}, over the range seen in training.")
+        figure = Figure(str(sample), label, heights=[180])
+        figure.line(x, y, colour(0))
+        yield figure.picture(f"The curve by which {equation.output} reads {sample}, over the range seen in training.")
 
 
 def _frequency_response(model: Model[Any], equation: AnyEquation) -> Iterator[Picture]:
@@ -76,14 +77,11 @@ def _frequency_response(model: Model[Any], equation: AnyEquation) -> Iterator[Pi
         return
     moved = (np.abs(gains - gains[:, :1]) > 3).any(axis=0)
     shown = cycles >= cycles[moved.argmax() if moved.any() else -1] / _BELOW_SLOWEST
-
-    def draw(axes: Axes) -> None:
-        for number, gain in enumerate(gains):
-            axes.semilogx(cycles[shown] / (model.sample_time or 1), gain[shown], color=colour(number))
-
-    label = f"frequency, in cycles per {'unit of time' if model.sample_time else 'sample'}"
+    figure = Figure(frequency_label(model.sample_time), "gain, dB", heights=[180], type="log", dtick=1)
+    for number, gain in enumerate(gains):
+        figure.line(cycles[shown] / (model.sample_time or 1), gain[shown], colour(number))
     caption = f"The frequency response of {equation.output}" + (
         "." if equation.role == "filter" else ", by its linear terms."
     )
     legend = [(f"from {name}", colour(number)) for number, name in enumerate(responses)]
-    yield Picture(drawn(draw, label, "gain, dB", 2.4), caption, legend)
+    yield figure.picture(caption, legend)

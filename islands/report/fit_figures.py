@@ -1,4 +1,4 @@
-"""The figures of a fit that show its search and its data."""
+"""The figures of a fit that show its search and its residual."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,80 +6,46 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from matplotlib.axes import Axes
 
 from islands.analysis.correlations import ResidualTests
-from islands.core.arrays import Floats
 from islands.families.family import FrontLayout
-from islands.report.figures import GREY, Picture, colour, drawn, evenly, scale_for
+from islands.report.figures import GREY, Figure, Picture, colour, evenly, scale_for
 
-_SHOWN_ROWS = 1000
 _MOST_ISLANDS, _MOST_POINTS, _MOST_TESTS = 32, 300, 8
 
 
 def front_figure(front: Sequence[Mapping[str, Any]], layout: FrontLayout) -> Picture:
-    def draw(axes: Axes) -> None:
-        points = np.array([(row[layout.cost], row[layout.error]) for row in front])
-        axes.plot(*points.T, ".-", color=colour(0))
-        axes.plot(*points[[row["chosen"] for row in front]].T, "o", color=colour(1), markersize=10, fillstyle="none")
-        axes.set_yscale(scale_for(points[:, 1]))
-
-    return Picture(drawn(draw, *layout.labels), "The front. The ring marks the chosen member.")
-
-
-def run_figure(label: str, output: str, measured: Floats, simulated: Floats, band: Floats | None) -> Picture:
-    """Of a long record, the stretch with the largest error."""
-    misses = np.nan_to_num(measured - simulated) ** 2
-    first = _SHOWN_ROWS * int(np.add.reduceat(misses, np.arange(0, len(misses), _SHOWN_ROWS)).argmax())
-    first = max(min(first, len(misses) - _SHOWN_ROWS), 0) if len(misses) > 1.2 * _SHOWN_ROWS else 0
-    rows = np.arange(first, min(first + round(1.2 * _SHOWN_ROWS), len(misses)))
-
-    def draw(axes: Axes) -> None:
-        if band is not None:
-            edges = (simulated - band)[rows], (simulated + band)[rows]
-            axes.fill_between(rows + 1, *edges, color=colour(0), alpha=0.2, linewidth=0)
-        axes.plot(rows + 1, measured[rows], color=colour(1), linewidth=0.8)
-        axes.plot(rows + 1, simulated[rows], color=colour(0), linewidth=1.0)
-
-    caption = f"Free run on {label}" + ", where its error is largest" * (len(rows) < len(misses))
-    if band is not None:
-        inside = np.mean((misses <= band**2)[~np.isnan(measured - simulated + band)])
-        caption += f". The 90% band, typically ±{np.nanmedian(band):.3g}, holds {inside:.0%} of the record"
-    return Picture(drawn(draw, "data row", output), caption + ".", [("measured", colour(1)), ("simulated", colour(0))])
+    points, figure = np.array([(row[layout.cost], row[layout.error]) for row in front]), Figure(*layout.labels)
+    figure.line(points[:, 0], points[:, 1], colour(0))
+    figure.dots(points[:, 0], points[:, 1], colour(0))
+    chosen = points[[row["chosen"] for row in front]]
+    figure.dots(chosen[:, 0], chosen[:, 1], colour(1), "chosen", size=14, symbol="circle-open")
+    figure.y_axis(**scale_for(points[:, 1]))
+    return figure.picture("The front. The ring marks the chosen member.")
 
 
-def correlation_figure(result: ResidualTests) -> Picture:
-    tests = sorted(result.tests, key=lambda test: -test.largest / test.limit)[:_MOST_TESTS]
-
-    def draw(axes: Axes) -> None:
-        axes.axhspan(-1, 1, color=GREY, alpha=0.18, linewidth=0)
-        for number, test in enumerate(tests):
-            axes.plot(test.values / test.limit, color=colour(number))
-        axes.locator_params(axis="x", integer=True)
-
-    caption = "Correlations over their limits. Chance alone stays within the grey band 19 times in 20."
-    return Picture(
-        drawn(draw, "lag", "correlation / limit"), caption, [(t.name, colour(n)) for n, t in enumerate(tests)]
+def correlation_figure(result: ResidualTests, subject: str = "") -> Picture:
+    tests, figure = (
+        sorted(result.tests, key=lambda t: -t.largest / t.limit)[:_MOST_TESTS],
+        Figure("lag", "correlation / limit"),
     )
+    figure.band([0, max(len(test.values) for test in tests) - 1], [-1, -1], [1, 1], GREY)
+    for number, test in enumerate(tests):
+        figure.line(np.arange(len(test.values)), test.values / test.limit, colour(number), test.name)
+    caption = f"Correlations over their limits{subject}. Chance alone stays within the grey band 19 times in 20."
+    return figure.picture(caption, [(test.name, colour(number)) for number, test in enumerate(tests)])
 
 
 def convergence_figure(history: pa.Table) -> Picture:
     generations, islands, errors = (history[name].to_numpy() for name in ("generation", "island", "best_error"))
-    count = int(islands.max()) + 1
-
-    def draw(axes: Axes) -> None:
-        for island in evenly(np.arange(count), _MOST_ISLANDS):
-            rows = evenly(np.flatnonzero(islands == island), _MOST_POINTS)
-            axes.plot(generations[rows], errors[rows], ".-" if len(rows) < 4 else "-", color=colour(island))
-        axes.set_yscale(scale_for(errors))
-
+    count, figure = int(islands.max()) + 1, Figure("generation", "least error")
+    for island in evenly(np.arange(count), _MOST_ISLANDS).tolist():
+        rows = evenly(np.flatnonzero(islands == island), _MOST_POINTS)
+        figure.line(generations[rows], errors[rows], colour(island), f"island {island}")
+    figure.y_axis(**scale_for(errors))
     legend = [(f"island {island}", colour(island)) for island in range(count)] if count <= 8 else []
-    caption = (
-        "Each island's least error."
-        if count <= _MOST_ISLANDS
-        else f"The least error of {_MOST_ISLANDS} of {count} islands."
-    )
-    return Picture(drawn(draw, "generation", "least error"), caption, legend)
+    some = f"The least error of {_MOST_ISLANDS} of {count} islands."
+    return figure.picture("Each island's least error." if count <= _MOST_ISLANDS else some, legend)
 
 
 def migration_figure(migrations: pa.Table) -> Picture:
@@ -87,17 +53,10 @@ def migration_figure(migrations: pa.Table) -> Picture:
         migrations[name].to_numpy() for name in ("generation", "source", "destination", "error")
     )
     routes = Counter(zip(sources.tolist(), destinations.tolist(), strict=True))
-
-    def draw(axes: Axes) -> None:
-        rows = evenly(np.arange(len(errors)), 2 * _MOST_POINTS)
-        axes.scatter(
-            generations[rows], errors[rows], s=12, c=[colour(source) for source in sources[rows]], linewidths=0
-        )
-        axes.locator_params(axis="x", integer=True)
-        axes.set_yscale(scale_for(errors))
-
+    rows, figure = evenly(np.arange(len(errors)), 2 * _MOST_POINTS), Figure("generation", "migrant's error")
+    figure.dots(generations[rows], errors[rows], [colour(source) for source in sources[rows]], size=4)
+    figure.y_axis(**scale_for(errors))
     spelled = ", ".join(f"{a} → {b}" for a, b in sorted(routes)) if len(routes) <= 8 else f"{len(routes):,} routes"
-    caption = (
+    return figure.picture(
         f"{len(errors):,} migrants travelled along {spelled}. A migrant has the colour of the island that sent it."
     )
-    return Picture(drawn(draw, "generation", "migrant's error"), caption)

@@ -3,58 +3,64 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from islands.analysis.comparison import Trial
 from islands.analysis.contributions import Contribution, contributions
 from islands.analysis.correlations import ResidualTests, residual_tests
-from islands.bands.runs import band_widths
 from islands.core.errors import ExtrapolationWarning, IslandsError
-from islands.core.records import Record
 from islands.families.ensemble import Agreement
-from islands.families.model import Model
+from islands.families.model_file import load_model
 from islands.families.registry import family_named
 from islands.io.names import (
     DATA_FILE,
     FRONT_FILE,
     HISTORY_FILE,
+    LINEAR_FILE,
     MIGRATIONS_FILE,
 )
 from islands.io.run_folder import read_parquet
 from islands.jobs.front_table import Row, by_front
 from islands.jobs.job import Job
-from islands.jobs.job_file import Description, described, read_description, read_fitted_job
+from islands.jobs.job_file import described, read_description, read_job
 from islands.jobs.stored_models import load_with_band
 from islands.report import fit_figures
+from islands.report.appraisal import Appraisal
 from islands.report.block_diagram import block_diagram
 from islands.report.block_figures import block_figures
 from islands.report.figures import Picture
 from islands.report.page import write_page
+from islands.report.record_figures import record_figure
 from islands.report.response_figures import Responses
 from islands.report.summary import error_rows, front_rows, groups_of, shown_equations
 
-_MOST_DRAWN = 2  # of the training records, and of the tests
+_MOST_DRAWN = 12  # of the training records, and of the tests
+_ESSENTIAL = 1.5  # a term's share, beyond which there is no model without it
+_SHOWN_TESTS = 8
 _STOPS = {"generations": "its budget", "stagnation": "stagnation", "target": "its target", "time": "its time limit"}
 
 Result = TypeVar("Result")
 
 
-def write_fit_report(folder: str | PathLike[str]) -> Path:
+def write_fit_report(folder: str | PathLike[str], appraisal: Appraisal | None = None) -> Path:
+    """A command that has just shown the folder's model may hand over its `appraisal`."""
     path = Path(folder)
-    description = read_description(path)
-    job = read_fitted_job(path) if (path / DATA_FILE).exists() else None
     with warnings.catch_warnings(record=True, action="always", category=ExtrapolationWarning) as caught:
-        content = _Report(path, description, load_with_band(path), job).content()
+        content = _Report(path, appraisal).content()
     said = dict.fromkeys(str(each.message) for each in caught if each.category is ExtrapolationWarning)
     content["warnings"] += list(said)[:5]
     return write_page(path, "fit.html", **content)
 
 
 class _Report:
-    def __init__(self, folder: Path, description: Description, model: Model[Any], job: Job | None) -> None:
-        self._folder, self._description, self._model, self._job = folder, description, model, job
+    def __init__(self, folder: Path, appraisal: Appraisal | None) -> None:
+        self._folder, self._description = folder, (description := read_description(folder))
+        self._model, self._given = load_with_band(folder), read_job(folder) if (folder / DATA_FILE).exists() else None
+        self._job = job = self._given and self._given.without(description.bad_cells)
+        linear = load_model(folder / LINEAR_FILE) if (folder / LINEAR_FILE).exists() else None
+        self._appraisal = appraisal or Appraisal(self._model, linear, groups_of(job) if job else [])
         self._warnings = [] if description.finished else ["This run is unfinished; `islands resume` continues it."]
         self._warnings += description.warnings
         self._notes = [] if job else ["The folder has no copy of the data, so nothing is shown of them."]
@@ -63,7 +69,7 @@ class _Report:
         model, job, description = self._model, self._job, self._description
         tests: dict[str, ResidualTests] = {}
         terms: dict[str, list[Contribution]] = {}
-        runs, errors = [], list[list[str]]()
+        runs, errors = list[Picture](), list[list[str]]()
         if job:
             errors, failures = error_rows({"": model}, groups_of(job))
             self._warnings += dict.fromkeys(map(str, failures))
@@ -71,16 +77,18 @@ class _Report:
             if all(equation.summands for equation in model.equations):
                 steps = job.settings.fitted_steps
                 terms = self._unless_impossible("table of terms", lambda: contributions(model, job.records, steps))
-            runs = list(self._free_runs(job))
-        responses, agreed = Responses(model), model.ensemble.agreement
-        fronts = by_front(read_parquet(self._folder / FRONT_FILE).drop_columns("model").to_pylist())
+            runs = list(self._record_figures(job))
+        responses, agreed = Responses(self._appraisal.steps), model.ensemble.agreement
+        if not responses.linear:
+            self._notes.append("No Bode plot: the model jumps at its rest in the middle of the inputs' ranges.")
+        fronts = {}
+        if description.refit_of is None:
+            fronts = by_front(read_parquet(self._folder / FRONT_FILE).drop_columns("model").to_pylist())
+        else:
+            self._notes.append(f"This is a refit of {description.refit_of}, without a search.")
         outputs = [
             {
                 "name": name,
-                "runs": [
-                    fit_figures.run_figure(label, name, r.signals[name], y[name], bands.get(name))
-                    for label, r, y, bands in runs
-                ],
                 "tests": _test_section(tests[name]) if name in tests else None,
                 "responses": list(responses.pictures(name)),
                 "gains": responses.gain_rows(name),
@@ -94,7 +102,9 @@ class _Report:
             "diagram": block_diagram(model) if model.hidden else None,
             "blocks": list(block_figures(model)) if model.hidden else [],
             "remarks": model.remarks() + description.notes,
+            "appraisal": self._appraisal,
             "errors": errors,
+            "runs": runs,
             "tested_on": "test" if job and job.tests else "training",
             "outputs": outputs,
             "terms": {name: _term_rows(each) for name, each in terms.items()},
@@ -102,7 +112,7 @@ class _Report:
             "records": description.records,
             "settings": [
                 ["setting", "value"],
-                *([k, str(v)] for k, v in description.settings.items() if v not in (None, "")),
+                *([k, str(v)] for k, v in description.settings.items() if v not in (None, "") and fronts),
             ],
             "versions": described(description.versions),
             "warnings": self._warnings,
@@ -116,12 +126,24 @@ class _Report:
             self._notes.append(f"No {part}: {error}.")
             return {}
 
-    def _free_runs(self, job: Job) -> Iterator[tuple[str, Record, dict[str, Any], dict[str, Any]]]:
-        for role, records in (("test", job.tests), ("training", job.records)):
-            for record in records[:_MOST_DRAWN]:
-                if simulated := self._unless_impossible("figure", partial(self._model.predict, record, None)):
-                    bands = self._unless_impossible("band", partial(band_widths, self._model, record))
-                    yield f"the {role} record {record.source}", record, simulated, bands
+    def _record_figures(self, job: Job) -> Iterator[Picture]:
+        assert self._given
+        cells = self._description.bad_cells
+        tests = [("test", record, record, cells[:0]) for record in job.tests]
+        trained = [
+            ("training", record, self._given.records[place], [each for each in cells if each.record == place])
+            for place, record in enumerate(job.records)
+        ]
+        drawn = tests[:_MOST_DRAWN] + trained[:_MOST_DRAWN]
+        if undrawn := len(tests) + len(trained) - len(drawn):
+            self._notes.append(f"{undrawn:,} further record(s) count in the errors, and are not drawn.")
+        for role, record, given, own in drawn:
+            try:
+                trials = {"simulated": Trial(self._model, record)}
+            except IslandsError as error:
+                self._notes.append(f"No figure: {error}.")
+            else:
+                yield record_figure(f"the {role} record {record.source}", trials, len(drawn), given, own)
 
     def _search_section(self, name: str, members: list[Row]) -> dict[str, Any]:
         layout = family_named(self._model.method).front
@@ -141,7 +163,10 @@ class _Report:
 
 
 def _test_section(result: ResidualTests) -> dict[str, Any]:
-    rows = [[t.name, "passed" if t.passed else "failed", f"{t.largest:.3f}", f"{t.limit:.3f}"] for t in result.tests]
+    worst = sorted(result.tests, key=lambda test: -test.largest / test.limit)
+    shown = [test for place, test in enumerate(worst) if place < _SHOWN_TESTS or not test.passed]
+    rows = [[t.name, "passed" if t.passed else "failed", f"{t.largest:.3f}", f"{t.limit:.3f}"] for t in shown]
+    rows += [[f"{len(worst) - len(shown)} others", "passed", "", ""]] * (len(shown) < len(worst))
     return {
         "verdict": result.verdict,
         "residual": result.residual,
@@ -164,5 +189,9 @@ def _term_rows(terms: list[Contribution]) -> list[list[str]]:
     rows = [["term", "coefficient", "standard error", "contribution"]]
     for each in terms:
         error = "unknown" if math.isnan(each.standard_error) else f"{each.standard_error:.2g}"
-        rows.append([each.term.name, f"{each.term.coefficient:.6g}", error, f"{each.share:.1%}" if each.share else "-"])
+        rows.append([each.term.name, f"{each.term.coefficient:.6g}", error, _share_text(each.share)])
     return rows
+
+
+def _share_text(share: float) -> str:
+    return "-" if math.isnan(share) or share < 1e-9 else f"{share:.1%}" if share < _ESSENTIAL else "essential"

@@ -8,11 +8,10 @@ import moocore
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from matplotlib.axes import Axes
 
 from islands.core.arrays import Floats
 from islands.families.registry import family_named
-from islands.report.figures import Picture, colour, drawn, evenly, scale_for, short
+from islands.report.figures import INK, Figure, Picture, as_text, colour, evenly, scale_for, short
 from islands.report.page import write_page
 from islands.report.study_tables import failures, heading, outline, summary_rows, verdicts, write_tables
 from islands.study.analysis import Findings, cells_with, value_of
@@ -64,20 +63,16 @@ def _distributions(runs: list[Row], measures: list[str], colours: dict[str, str]
 
 
 def _distribution(values: dict[str, Floats], measure: str, colours: dict[str, str]) -> Picture:
-    def draw(axes: Axes) -> None:
-        labels, every = [], np.concatenate(list(values.values()))
-        for place, (name, group) in enumerate(values.items()):
-            dots = np.sort(group[np.isfinite(group)])
-            labels.append(short(name) + f"\n{len(group) - len(dots)} off the scale" * (len(dots) < len(group)))
-            dots = evenly(dots, _MOST_DOTS)
-            axes.plot(dots, place + 0.12 * np.sin(2.4 * np.arange(len(dots))), ".", color=colours[name], alpha=0.55)
-            axes.plot([np.median(group)] * 2, [place - 0.3, place + 0.3], color="black")
-        axes.set_yticks(range(len(labels)), labels)
-        axes.set_ylim(len(labels) - 0.5, -0.5)
-        axes.set_xscale(scale_for(every))
-
-    label = MEASURES[measure].label
-    return Picture(drawn(draw, label, "", 1.0 + 0.42 * len(values)), f"The runs' {label}. A bar marks the median.")
+    label, labels = MEASURES[measure].label, []
+    figure = Figure(label, "", heights=[40 * len(values)], **scale_for(np.concatenate(list(values.values()))))
+    for place, (name, group) in enumerate(values.items()):
+        dots = np.sort(group[np.isfinite(group)])
+        labels.append(as_text(short(name)) + f"<br>{len(group) - len(dots)} off the scale" * (len(dots) < len(group)))
+        dots = evenly(dots, _MOST_DOTS)
+        figure.dots(dots, place + 0.12 * np.sin(2.4 * np.arange(len(dots))), colours[name], name, opacity=0.55)
+        figure.line([np.median(group)] * 2, [place - 0.3, place + 0.3], INK, "median")
+    figure.y_axis(tickvals=list(range(len(labels))), ticktext=labels, range=[len(labels) - 0.5, -0.5])
+    return figure.picture(f"The runs' {label}. A bar marks the median.")
 
 
 def _searches(result: StudyResult, runs: list[Row], colours: dict[str, str]) -> Iterator[Picture]:
@@ -115,15 +110,13 @@ def _band(table: pa.Table, count: int) -> Floats:
 
 
 def _convergence(output: str, bands: dict[str, Floats], objective: str, colours: dict[str, str]) -> Picture:
-    def draw(axes: Axes) -> None:
-        for name, (evaluations, low, median, high) in bands.items():
-            axes.step(evaluations, median, where="post", color=colours[name])
-            axes.fill_between(evaluations, low, high, step="post", color=colours[name], alpha=0.15, linewidth=0)
-        axes.set_yscale("log")
-        axes.locator_params(axis="x", nbins=5)
-
+    figure = Figure("evaluations", f"least {objective}")
+    for name, (evaluations, low, median, high) in bands.items():
+        figure.band(evaluations, low, high, colours[name], shape="hv")
+        figure.line(evaluations, median, colours[name], name, shape="hv")
+    figure.y_axis(**scale_for(np.concatenate([each[1:].ravel() for each in bands.values()])))
     caption = f"Convergence for {output}: the median run, and a band that holds the middle half."
-    return Picture(drawn(draw, "evaluations", f"least {objective}"), caption, [(n, colours[n]) for n in bands])
+    return figure.picture(caption, [(name, colours[name]) for name in bands])
 
 
 def _surfaces(table: pa.Table, count: int) -> list[Floats]:
@@ -135,25 +128,18 @@ def _surfaces(table: pa.Table, count: int) -> list[Floats]:
 
 
 def _attainment(output: str, surfaces: dict[str, list[Floats]], method: str, colours: dict[str, str]) -> Picture:
-    def draw(axes: Axes) -> None:
-        last = max(points[:, 0].max(initial=0) for each in surfaces.values() for points in each)
-        for name, each in surfaces.items():
-            for points, style in zip(each, (":", "-", ":"), strict=True):
+    every = np.vstack([points for each in surfaces.values() for points in each])
+    figure = Figure(*family_named(method).front.study_labels)
+    for name, each in surfaces.items():
+        for points, dash in zip(each, ("dot", "solid", "dot"), strict=True):
+            if len(points):
                 cost, error = points[np.argsort(points[:, 0])].T
-                axes.step(
-                    [*cost, last * 1.05][: 2 * len(cost)],
-                    [*error, *error[-1:]],
-                    style,
-                    where="post",
-                    color=colours[name],
+                figure.line(
+                    [*cost, every[:, 0].max() * 1.05], [*error, error[-1]], colours[name], name, shape="hv", dash=dash
                 )
-        axes.set_yscale("log")
-        costs = np.concatenate([points[:, 0] for each in surfaces.values() for points in each])
-        axes.locator_params(axis="x", integer=bool((costs % 1 == 0).all()))
-
-    labels = family_named(method).front.study_labels
+    figure.y_axis(**scale_for(every[:, 1]))
     caption = f"Attainment for {output}: half of the runs reach the solid line, and 25% and 75% the dotted ones."
-    return Picture(drawn(draw, *labels), caption, [(name, colours[name]) for name in surfaces])
+    return figure.picture(caption, [(name, colours[name]) for name in surfaces])
 
 
 def _term_rows(result: StudyResult, runs: list[Row]) -> list[list[str]]:

@@ -55,7 +55,7 @@ def groups_of(job: Job) -> Groups:
 
 
 def error_rows(models: Mapping[str, Model[Any]], groups: Groups) -> tuple[list[list[str]], list[IslandsError]]:
-    """Each model's RMSEs on each group, and the reasons for those that are missing."""
+    """Each model's RMSEs on each group, and the reasons for those of the first model that are missing."""
     named = len(models) > 1
     rows, failures = [["data", *["model"] * named, "output", "one-step", "free run"]], []
     for label, records in groups:
@@ -66,9 +66,18 @@ def error_rows(models: Mapping[str, Model[Any]], groups: Groups) -> tuple[list[l
                     columns.append([f"{error:.4g}" for error in model.rmse(records, steps).values()])
                 except IslandsError as failure:
                     columns.append(["diverges" if isinstance(failure, DivergenceError) else "-"] * len(model.outputs))
-                    failures.append(failure)
+                    failures += [failure] * (name == next(iter(models)))
             rows += [[label, *[name] * named, *cells] for cells in zip(model.outputs, *columns, strict=True)]
     return rows, failures
+
+
+def change_rows(old: Model[Any], new: Model[Any]) -> list[list[str]]:
+    """Of two models with one structure. A term's name has its knots, so both are given where those have moved."""
+    rows = [["", "before", "after", "change"]]
+    for (was, before), (name, after) in zip(old.coefficients().items(), new.coefficients().items(), strict=False):
+        change = f"{(after - before) / abs(before):+.1%}" if before else "-"
+        rows.append([name if name == was else f"{was}, now {name}", f"{before:.6g}", f"{after:.6g}", change])
+    return rows
 
 
 def equation_parts(model: Model[Any]) -> list[list[str]]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from islands.core.arrays import Floats, Ints
 from islands.core.errors import InputError, listed
-from islands.core.records import Record, is_same_step
+from islands.core.records import Record, Timeline, is_same_step
 from islands.sampling import grid
 from islands.sampling.timing import Reading, even_spacing, spread_out, summer_time_shifts, usual_step
 
@@ -117,6 +117,10 @@ class Log:
             self.changes.append(f"{len(rows):,} rows at {before} were put on an even grid of {record.sample_time:g}")
         if clock.counts_rows:
             record.sample_time = step or self.sample_time
+        else:
+            origin = None if clock.reading.origin is None else str(clock.reading.origin)
+            label = clock.name + f", {clock.reading.unit}" * bool(clock.reading.unit and not origin)
+            record.timeline = Timeline(label, times[np.append(0, record.breaks)].tolist(), origin)
         if self.changes or record.rows != len(clock.reading.times):
             places, self.places = np.arange(record.rows), np.full(len(clock.reading.times), np.nan)
             self.places[logged[0]] = places if times is logged[1] else np.interp(logged[1], times, places)

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from islands.core.errors import InputError
 from islands.core.settings import Settings, require_known, with_underscores
-from islands.families.settings import FitSettings
+from islands.families.settings import FitSettings, beside
 from islands.io.toml_file import read_toml
 from islands.runner.settings import Placement
 from islands.study.design import Study
@@ -60,8 +60,9 @@ def read_study(path: str | PathLike[str], data: str | PathLike[str] | None = Non
         former = {}
         for (problem, table), (name, values) in product(tables.items(), settings.items()):
             with _within(f"setting {name!r} on problem {problem!r}"):
-                cells[problem, name] = _fit_settings(file, file.common, table.settings, values)
-                former[problem, name] = _fit_settings(file, file.common, table.settings, values, is_former=True)
+                layers = [beside(path, each) for each in (file.common, table.settings, values)]
+                cells[problem, name] = _fit_settings(file, *layers)
+                former[problem, name] = _fit_settings(file, *layers, is_former=True)
                 has_prior = table.prior_rows if isinstance(table, PlantTable) else table.prior
                 if not has_prior and cells[problem, name].needs_prior:
                     raise InputError("these settings need a prior; give the problem one")

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
-from islands import PLANTS, FitSettings, InputError, contributions, fit_narx, free_run_band, residual_tests
+from islands import PLANTS, FitSettings, InputError, Record, contributions, fit_narx, free_run_band, residual_tests
 from tests.narx.builders import model_of, term
 
 
@@ -40,12 +41,22 @@ def test_standard_errors_match_the_spread_of_the_coefficients(fits):
     )
 
 
-def test_a_contribution_is_the_term_s_share_of_the_output_s_deviation():
-    record = PLANTS["B"].record(300, 0)
-    u, y = record.signals.values()
-    assert contributions(true_model("B"), [record])["y"][2].share == pytest.approx(
-        0.4 * np.std(u[:-1] ** 2) / y[1:].std()
-    )
+def test_a_contribution_is_how_far_the_free_run_moves_without_the_term_s_changes():
+    u = np.random.default_rng(0).uniform(-1, 1, 3000)
+    parts = [lfilter([0, gain], [1, -0.99], each - each[:-1].mean()) for gain, each in ((0.01, u), (0.002, u**2))]
+    record = Record({"u": u, "y": lfilter([0, 1], [1, -0.99], 0.01 * u + 0.002 * u**2)})
+    model = model_of(y=[term(0.99, ("y", 1)), term(0.01, ("u", 1)), term(0.002, ("u", 1, 2))])
+    expected = [np.sqrt(np.mean(each[1:] ** 2)) / record.signals["y"][1:].std() for each in parts]
+    assert [each.share for each in contributions(model, [record])["y"][1:]] == pytest.approx(expected)
+    assert expected[0] > 0.8
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_the_residual_is_tested_beyond_a_long_dead_time(known):
+    u, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    y = np.roll(u, 5) + known * np.roll(u, 250) + 0.2 * np.roll(u, 260 if known else 120) + 0.1 * noise
+    model = model_of(y=[term(1.0, ("u", 5)), *[term(1.0, ("u", 250))] * known])
+    assert residual_tests(model, [Record({"u": u, "y": y})])["y"].brief == "follows an input"
 
 
 @pytest.mark.parametrize(

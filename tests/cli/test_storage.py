@@ -61,7 +61,6 @@ def assert_same_results(home, kind, out):
 
 @pytest.mark.parametrize("kind", RESULTS)
 def test_a_disk_that_fills_at_any_write_loses_nothing(home, tmp_path, monkeypatch, capsys, kind):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda self, file, **_: file.write("<svg/>"))  # for speed
     add = Journal.add
     for room in itertools.count():
         writes, out = itertools.count(), tmp_path / str(room)

@@ -1,7 +1,8 @@
 """A kernel model: each output is a weighted mean over centres, in which the nearer count more."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from islands.core.arrays import Floats, Ints
 from islands.core.equation import AnyEquation, Size
 from islands.core.expressions import Column, Expression, Named, Over, Sample, call, clipped, total
+from islands.core.records import Record
+from islands.core.training import Training
+from islands.families.ensemble import Ensemble
 from islands.families.model import Model
 from islands.fitting.evidence.basis import Basis
 
@@ -143,6 +147,16 @@ class KernelModel(Model[KernelEquation]):
     @property
     def scratch_rows(self) -> int:
         return max(len(each.regressors) for each in self.equations)
+
+    def refit(self, records: Sequence[Record]) -> Self:
+        """The same centres, with weights that move from their present values as far as the records warrant."""
+        from islands.families.kernel.refit import reweighted  # running a model needs none of the fitting code
+
+        training = Training.from_records(records, self.inputs, self.outputs, bridge=True)
+        equations = tuple(reweighted(each, training) for each in self.equations)
+        return replace(
+            self, equations=equations, sample_time=self.sample_time or training.sample_time, ensemble=Ensemble()
+        )
 
     def program(self) -> Program:
         equations = self.equations

@@ -36,7 +36,7 @@ class Contest:
         plain, likely = self._without_strays(plain, likely)
         if not (group := rules.contest(plain, likely, self._white)):
             raise IslandsError(f"no model of {self._output!r} stays bounded in a free run; require fewer terms")
-        rivals = []
+        rivals: list[Team] = []
         if plain and group is likely and (likeliest := best_of(likely, self._white)).stability == "stable":
             if self._is_fragile(likeliest, best_of(plain, self._white)):
                 group = plain

@@ -49,7 +49,7 @@ def substeps_for(runs: Runs, values: Floats) -> int | None:
     """The fewest with which the runs' first rows are about right, or None if they diverge with any."""
     spans, lanes = runs.first_part(_START_ROWS // len(runs.spans) + 10), np.repeat(values[:, None], GUESSES, axis=1)
     bounded = None
-    for substeps in (2**power for power in range(MAX_SUBSTEPS.bit_length() if runs.model.system.states else 1)):
+    for substeps in (1 << power for power in range(MAX_SUBSTEPS.bit_length() if runs.model.system.states else 1)):
         if point := runs.best_lane(lanes, runs.guessed_starts(), substeps, spans):
             gap = runs.residual(point, spans) - runs.residual(point._replace(substeps=2 * substeps), spans)
             if (runs.errors(gap, spans) < _SMALL * runs.sizes).all():

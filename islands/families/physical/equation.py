@@ -25,7 +25,7 @@ class Parameter:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
+        return bounds_of(self)
 
 
 @dataclass(frozen=True)
@@ -98,3 +98,7 @@ class PhysicalEquation(AnyEquation):
 
     def lines(self) -> list[str]:
         return [str(self)]
+
+
+def bounds_of(held: Parameter | PhysicalEquation) -> tuple[float, float]:
+    return -math.inf if held.low is None else held.low, math.inf if held.high is None else held.high

@@ -7,6 +7,7 @@ import numpy as np
 from islands.core.arrays import Floats, Ints
 from islands.core.dynamics import DIVERGED_EXTENTS
 from islands.core.training import Training
+from islands.families.physical.equation import bounds_of
 from islands.families.physical.lanes import run_lanes
 from islands.families.physical.machine import CHEAP, CODES
 from islands.families.physical.model import PhysicalModel
@@ -69,8 +70,7 @@ class Runs:
             options = [0.0, measured, 1.0] if equation.start is None else [equation.start, equation.start, measured]
             for kind, option in enumerate(options):
                 guesses[:, place, kind] = option if output is None else measured
-            if equation.low is not None or equation.high is not None:
-                guesses[:, place] = guesses[:, place].clip(equation.low, equation.high)
+            guesses[:, place] = guesses[:, place].clip(*bounds_of(equation))
         return guesses
 
     def first_part(self, rows: int) -> Ints:

@@ -22,6 +22,7 @@ class PhysicalSettings(FitSettings):
     """Search for the terms that those equations lack."""
 
     implied_by: ClassVar[str | None] = "equations"
+    files: ClassVar[tuple[str, ...]] = ("equations",)
 
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:

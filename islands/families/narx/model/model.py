@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from islands.core.records import Record
+from islands.core.training import Training
 from islands.families.model import Model
 from islands.families.narx.model.assembly import assemble, series_of
 from islands.families.narx.model.equation import Equation
@@ -49,19 +50,19 @@ class NarxModel(Model[Equation]):
         return wiring + super().remarks(rounded)
 
     def refit(self, records: Sequence[Record]) -> Self:
-        """The same terms, with coefficients, knots and widths fitted to the free run from their present values.
+        """The same terms, with coefficients, knots and widths fitted anew from their present values.
 
-        The start values of each record are fitted with them, and the ranges and limits follow the records.
-        The result has no noise model.
+        They are fitted to the free run, or by likelihood if they were before. The start values of each record are
+        fitted with them, and the ranges, the limits and any noise model follow the records.
         """
-        from islands.families.narx.model.refit import Refit  # running a model needs none of the fitting code
+        from islands.families.narx.model.renewal import renewed  # running a model needs none of the fitting code
 
-        return Refit(self, records).fitted()._with_limits_renewed()
+        return renewed(self, records)._with_limits_renewed()
 
     def nudged_to(self, records: Sequence[Record]) -> Self:
         from islands.families.narx.model.refit import Refit
 
-        return Refit(self, records).nudged()
+        return Refit(self, Training.from_records(records, self.inputs, self.outputs)).nudged()
 
     def with_outputs_of(self, other: Self, outputs: Collection[str]) -> Self:
         joined = super().with_outputs_of(other, outputs)

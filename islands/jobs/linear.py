@@ -1,0 +1,43 @@
+"""The best linear model of a job's data, which shows what a nonlinear one has gained."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+from islands.core.equation import AnyEquation
+from islands.core.errors import IslandsError
+from islands.core.expressions import Operation, degree, nodes
+from islands.families.ensemble import Ensemble
+from islands.families.fit import Fit
+from islands.families.model import Model
+from islands.families.settings import FitSettings
+from islands.jobs.job import Job
+from islands.runner.settings import Placement
+
+_ISLANDS, _MOST_GENERATIONS, _SHARE = 2, 30, 5  # a linear search is over soon: it gets a fifth of the generations
+
+_log = logging.getLogger(__name__)
+
+
+def best_linear(job: Job, fit: Fit) -> Model[Any] | None:
+    """From a short search. It is the chosen model if that is linear, and None if the data are too few for one."""
+    if all(map(_is_linear, fit.model.equations)):
+        return replace(fit.model, ensemble=Ensemble())
+    given = job.settings
+    kept = {
+        name: getattr(given, name, None) for name in ("seed", "survey", "ny", "nu", "lags", *Placement.model_fields)
+    }
+    generations = min(max(given.generation_limit // _SHARE, 1), _MOST_GENERATIONS)
+    layout = {"degree": 1, "islands": _ISLANDS, "population": 30, "generations": generations}
+    settings = FitSettings(**layout, **{name: value for name, value in kept.items() if value is not None})
+    linear = Job(job.without(fit.bad_cells).records, job.inputs, job.outputs, settings)
+    _log.info("Looking for the best linear model, to compare")
+    try:
+        return replace(linear.fit_as_it_is().model, ensemble=Ensemble())
+    except IslandsError:
+        return None
+
+
+def _is_linear(equation: AnyEquation) -> bool:
+    names = {node.name for node in nodes(equation.expression) if isinstance(node, Operation)}
+    return bool(equation.summands) and names <= {"+", "-", "*"} and degree(equation.expression) < 2
