@@ -26,7 +26,7 @@ def run_examples(page, folder, monkeypatch):
         if language == "python":
             exec(text, vars(script))
         elif language == "toml":
-            Path("study.toml").write_text(text)
+            Path("equations.toml" if "[parameters]" in text else "study.toml").write_text(text)
         elif language == "sh":
             for line in filter(lambda line: line.startswith("islands "), text.splitlines()):
                 assert run(shlex.split(line, comments=True)[1:]) == 0, line

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fmpy.validation import validate_fmu
 
 import islands
 from islands import PLANTS, load_model
@@ -26,7 +27,16 @@ def finds(model, plant):
 # What must hold of a page's variables, and of what it has printed.
 RESULTS = {
     "README.md": lambda names, printed: printed.startswith("y[k] = 0.80"),
-    "docs/tutorial.md": lambda names, printed: finds(load_model("runs/first"), "D") and names.linear.is_stable,
+    "docs/tutorial.md": lambda names, printed: (
+        (names.channel.gain, names.lag + names.dead_time) == pytest.approx((1.6, 171), rel=0.05)
+        and np.abs(names.temperatures[300:] - 110).max() < 0.6
+        and validate_fmu("oven.fmu") == []
+    ),
+    "docs/equations.md": lambda names, printed: (
+        names.model.values == pytest.approx({"outflow": 0.5, "area": 10}, rel=0.01)
+        and load_model("runs/tank").values == pytest.approx(names.model.values)
+    ),
+    "docs/hand-over.md": lambda names, printed: names.reached == pytest.approx(1.5, abs=0.05),
     "docs/python.md": lambda names, printed: names.search.best_params_ == {"degree": 3} and finds(names.fit.model, "B"),
     "docs/control.md": lambda names, printed: names.level == pytest.approx(1, abs=1e-3) and "stable=True" in printed,
     "docs/few-samples.md": lambda names, printed: (

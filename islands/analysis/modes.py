@@ -12,7 +12,7 @@ _CLOSE, _FAR = 0.004, 0.05  # of the response's peak: a miss that needs no furth
 _WORTH, _WORTH_IF_FAR = 1 / 3, 0.85  # the share of the miss that a further mode may leave
 _MOST_MODES = 5
 _DENSE_ROWS, _FURTHER_ROWS = 800, 200
-_BEGUN = 0.002  # of the peak
+_BEGUN, _ROUNDING = 0.002, 1e-10  # of the peak
 _RINGING = 0.9  # a pair of poles with more damping is two lags
 _SHORTEST = 0.1  # samples; a lag that is shorter is over by the next
 
@@ -58,7 +58,11 @@ def modes_of(change: Floats, integrates: bool) -> Modes:
         if not richer.miss < (_WORTH_IF_FAR if best.miss > _FAR else _WORTH) * best.miss:
             break
         best = richer
-    return best
+    if not (best.lags or best.pairs):
+        return best
+    # Several lags in series begin so gently that a later start fits almost as well.
+    earliest = response.fitted(best._replace(dead_time=max(response.first_moved - 1, 0)))
+    return min(best, earliest, key=lambda each: each.miss)
 
 
 class _Response:
@@ -68,6 +72,7 @@ class _Response:
         # A ramp's peak grows with the time that it was given.
         scale = np.abs(np.diff(change)).max() if integrates else 1.0
         self._begins, self._integrates = int(np.argmax(np.abs(change) > _BEGUN * scale)), integrates
+        self.first_moved = int(np.argmax(np.abs(change) > _ROUNDING))
         first, self._change = max(self._begins - _FURTHER_ROWS, 0), change
         later = np.linspace(self._begins, len(change) - 1, _FURTHER_ROWS).astype(int)
         self._times = np.union1d(np.arange(first, min(self._begins + _DENSE_ROWS, len(change))), later)

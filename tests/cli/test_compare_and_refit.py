@@ -41,7 +41,8 @@ def test_a_refit_follows_the_plant_past_a_sentinel_and_compare_shows_the_gain(tm
     worn["y"][200] = -9999
     write_csv(train := tmp_path / "worn.csv", worn)
     write_csv(test := tmp_path / "test.csv", log(0.15, 1).signals)
-    assert islands("refit", old, train, "--out", new := tmp_path / "new") == 0
+    new = tmp_path / "new"
+    assert islands("refit", old, train, "--out", new) == 0
     printed = capsys.readouterr()
     assert "data row 201" in printed.err and "-25." in printed.out.partition("What changed")[2].splitlines()[3]
     assert [each.coefficient for each in load_model(new).equations[0].terms] == pytest.approx([0.9, 0.15], abs=0.002)

@@ -60,7 +60,7 @@ def test_the_report_is_whole_offline_and_keeps_names_as_text(run):
         f"{Y}[k] =",
         f"{U}[k-1]^3",
         "90% band",
-        "time constant 4.",
+        "time constant 1.1",
         "best linear",
         "Bode plot",
         "poles (crosses)",

@@ -108,7 +108,7 @@ class Generation:
         runs = self._runs(parent.additions)
         runs.residual(parent.point)
         simulated = zip(self._model.outputs + self._model.hidden, runs.signals[:, runs.observed], strict=True)
-        ranges = self._model.ranges | {name: (signal.min(), signal.max()) for name, signal in simulated}
+        ranges = self._model.ranges | {name: (float(signal.min()), float(signal.max())) for name, signal in simulated}
         options = [each for each in possible_additions(self._model, ranges) if each not in barred]
         if not (tried := [options[place] for place in self._random.permutation(len(options))[:_TRIED_TERMS]]):
             return None
