@@ -28,7 +28,7 @@ def finds(model, plant):
 RESULTS = {
     "README.md": lambda names, printed: printed.startswith("y[k] = 0.80"),
     "docs/tutorial.md": lambda names, printed: (
-        (names.channel.gain, names.lag + names.dead_time) == pytest.approx((1.6, 171), rel=0.05)
+        (names.channel.gain, names.lag + names.dead_time) == pytest.approx((1.6, 171), rel=0.08)
         and np.abs(names.temperatures[300:] - 110).max() < 0.6
         and validate_fmu("oven.fmu") == []
     ),

@@ -61,7 +61,8 @@ def contributions(
     plain = _free_runs(model, tables, lag)
     for place, (equation, own_columns) in enumerate(zip(model.equations, columns, strict=True)):
         own_errors = errors.get(equation.output, [math.nan] * len(own_columns))
-        held = (equation.with_summand_held(n, float(column.mean())) for n, column in enumerate(own_columns))
+        means = (term.coefficient * column.mean() for term, column in zip(equation.summands, own_columns, strict=True))
+        held = (equation.with_summand_held(number, float(mean)) for number, mean in enumerate(means))
         shares = (_share(plain, each and _with(model, place, each), tables, lag) for each in held)
         found[equation.output] = [
             Contribution(NamedTerm(TEXT.product(term), term.coefficient), share, error)

@@ -123,8 +123,12 @@ class Pool:
         return self._helps and self._most_workers <= _MOST_SHARING
 
     def _choose_ready(self) -> None:
-        """Whenever the warm workers change. An earlier job may have left more of them than this one may use."""
-        warm = (number for number, worker in self._workers.items() if worker.is_warm)
+        """Whenever the warm workers change. An earlier job may have left more of them than this one may use.
+
+        Those that were ready stay so, since tasks may wait for the memories that only they have.
+        """
+        numbers = sorted(self._workers, key=lambda number: number not in self._ready)
+        warm = (number for number in numbers if self._workers[number].is_warm)
         self._ready = dict.fromkeys(itertools.islice(warm, self._most_workers - self._shares))
         self._idle = dict.fromkeys(number for number in self._ready if not self._workers[number].batches)
 

@@ -12,7 +12,7 @@ import pytest
 from fmpy.validation import validate_fmu
 from numpy.testing import assert_allclose
 
-from islands import InputError, Record, Stepper, as_fmu, as_matlab, save_model, to_casadi, write_csv
+from islands import InputError, Record, Stepper, as_fmu, as_matlab, equilibria, save_model, to_casadi, write_csv
 from tests.cli.test_commands import islands, one_line
 from tests.export.models import MODELS, record_for
 from tests.narx.builders import model_of, term
@@ -32,7 +32,7 @@ def cases(model):
     first = Record({name: signal[:START] for name, signal in record.signals.items()})
     inputs = record.stack(model.inputs).T.copy()
     yield first, inputs[START:], np.transpose(list(model.simulate(record, START).values()))[START:]
-    inputs[0] = 0.6  # under which every model has a rest within its limits
+    inputs[0] = next(row for row in inputs if equilibria(model, row))
     yield None, inputs, free(model, inputs)
 
 

@@ -68,7 +68,7 @@ def test_it_steps_rests_linearises_and_exports(folder, tmp_path, capsys):
 
 def test_it_gets_a_report(folder):
     page = api.write_report(folder).read_text()
-    parts = ["level[k] =", "Free run of b", "static curve", "Terms of level", "The search ran 20 generations"]
+    parts = ["level[k] =", "Responses of b", "static curve", "Terms of level", "The search ran 20 generations"]
     assert [part for part in parts if part not in page] == []
 
 

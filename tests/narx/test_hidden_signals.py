@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import freqz
 
 from islands import Equation, InputError, NarxModel, Record, Stepper, contributions, linearise, residual_tests
+from islands.core.training import Training
 from islands.families.model import errors_of
 from islands.families.narx.model.refit import Refit
 from islands.fitting.equations.problem import problem_of
@@ -57,7 +58,10 @@ def test_the_linearisation_is_the_product_of_the_filters_and_the_curves_slope():
 
 @BOTH
 def test_derivatives_by_coefficients_knots_widths_and_start_values_agree_with_finite_differences(model):
-    refit = Refit(model, [by_filters(700, 0, 20, 0.1), by_filters(40, 1, 20, 0.1)])
+    refit = Refit(
+        model,
+        Training.from_records([by_filters(700, 0, 20, 0.1), by_filters(40, 1, 20, 0.1)], model.inputs, model.outputs),
+    )
     refit.unknowns.start_weights[:] = 0.3
     runs, problem, at = refit.runs, problem_of(refit.runs, refit.structure, refit.unknowns), refit.start + 0.001
     starts = slice(-refit.unknowns.start_guesses.size, None)
@@ -79,7 +83,7 @@ def test_derivatives_by_coefficients_knots_widths_and_start_values_agree_with_fi
 @pytest.mark.parametrize("seed", range(4))
 def test_the_fit_comes_back_from_coefficients_and_knots_a_tenth_off(model, seed):
     generator, records = np.random.default_rng(seed), [by_filters(1000, seed, skipped=30)]
-    refit = Refit(model, records)
+    refit = Refit(model, Training.from_records(records, model.inputs, model.outputs))
     off = replace(model, equations=refit.equations(refit.start * generator.choice([0.9, 1.1], len(refit.start))))
     test = [by_filters(300, 9, skipped=30)]
     assert errors_of(off, test, None)["y"] > 0.05

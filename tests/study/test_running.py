@@ -1,7 +1,5 @@
 import csv
-import html
 import os
-import re
 import signal
 import sqlite3
 import subprocess
@@ -14,6 +12,7 @@ from pydantic import create_model
 
 from islands import PLANTS, Run, analyse, load_study, read_study, run_study, write_csv
 from tests.cli.test_commands import islands, one_line
+from tests.report.test_fit_report import Page
 
 NASTY = "=1+1 <b>&$x_{\\y}$"
 STUDY = f"""
@@ -93,9 +92,10 @@ def test_a_planted_difference_is_found_and_a_missed_target_is_kept(file):
 
 def test_names_stay_text_in_the_report_and_the_tables(file):
     out = file.parent / "out"
-    page = (out / "report.html").read_text()
-    assert "<b>" not in page and f"cubic beats {NASTY}" in html.unescape(page)
-    assert not re.search(r'(src|href)="(?!#)', page)
+    parsed = Page(out / "report.html")
+    page = parsed.text
+    assert "b" not in parsed.tags and f"cubic beats {NASTY}" in page and not parsed.links
+    assert "<b>" not in str(parsed.plots)
     assert all(f"{kind} for y" in page for kind in ("Convergence", "Attainment")) and "u[k-1]^3" in page
     with (out / "comparisons.csv").open() as table:
         assert {row["setting"] for row in csv.DictReader(table)} == {"'" + NASTY}
