@@ -46,7 +46,7 @@ def equilibria(model: Model[Any], inputs: Values) -> list[Equilibrium]:
     held = as_vector(inputs, model.inputs)
     found = [_described(model, np.append(held, rest)) for rest in _Drift(model, held).roots()]
     found = [each for each in found if not _is_at_a_limit(model, each)]
-    near = [each for each in found if _distance(model, each) <= _NEAR]
+    near = [each for each in found if distance_from_middle(model, each) <= _NEAR]
     if any(each.stable is not False for each in near):
         return near
     return [each for each in found if each in near or each.stable is not False]
@@ -55,7 +55,7 @@ def equilibria(model: Model[Any], inputs: Values) -> list[Equilibrium]:
 def resting_point(model: Model[Any], inputs: Floats, quietly: bool = False) -> Floats:
     """Every signal at the stable rest nearest the middle of the training ranges, or at that middle if there is none."""
     if rests := [each for each in equilibria(model, inputs) if each.stable is not False]:
-        return min(rests, key=lambda rest: _distance(model, rest)).point
+        return min(rests, key=lambda rest: distance_from_middle(model, rest)).point
     if not quietly:
         _log.warning("the model has no stable rest under %s, so it starts in the middle of its range", inputs.tolist())
     return _with_hidden(model, np.append(inputs, model.middles[model.output_rows]))
@@ -107,7 +107,7 @@ def _is_at_a_limit(model: Model[Any], rest: Equilibrium) -> bool:
     return any(gap < _DISTINCT for gap in gaps)
 
 
-def _distance(model: Model[Any], rest: Equilibrium) -> float:
+def distance_from_middle(model: Model[Any], rest: Equilibrium) -> float:
     return float(np.abs((rest.point - model.middles) / model.extents)[model.output_rows].max())
 
 

@@ -18,7 +18,7 @@ _JOINED = ((2.0, 1.3), (1.0, 0.4), (0.5, -0.3), (0.0, -1.2))
 _DENSE_ROWS, _FURTHER_ROWS = 800, 200
 _BEGUN, _ROUNDING = 0.002, 1e-10  # of the peak
 _RINGING = 0.9  # a pair of poles with more damping is two lags
-_SHORTEST = 0.1  # samples; a lag that is shorter is over by the next
+_SHORTEST = 0.2  # samples; a lag that is shorter is over by the next
 
 
 class Modes(NamedTuple):
@@ -46,7 +46,8 @@ class Modes(NamedTuple):
     def resonances(self) -> list[tuple[float, float]]:
         """Each one's natural period and damping ratio, the slowest first."""
         pairs = ((2 * math.pi / math.exp(frequency), math.exp(damping)) for frequency, damping in self.pairs)
-        return sorted((each for each in pairs if each[1] <= _RINGING), reverse=True)
+        lasting = (each for each in pairs if each[0] > 2 * math.pi * each[1])  # for more than a sample
+        return sorted((each for each in lasting if each[1] <= _RINGING), reverse=True)
 
 
 def modes_of(change: Floats, integrates: bool) -> Modes:

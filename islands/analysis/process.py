@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from islands.analysis.equilibria import equilibria
+from islands.analysis.equilibria import distance_from_middle, equilibria
 from islands.analysis.linearisation import linearised_at
 from islands.analysis.modes import modes_of
 from islands.analysis.steps import STEP, StepResponse, Steps, is_ramp
@@ -121,7 +122,7 @@ def _unstable_channels(model: Model[Any]) -> list[Channel]:
     if not rests or any(each.stable is not False for each in rests):
         return []
     try:
-        linear = linearised_at(model, rests[0].point)
+        linear = linearised_at(model, min(rests, key=partial(distance_from_middle, model)).point)
     except InputError:
         return []
     doubling = unit * math.log(2) / max(math.log(np.abs(linear.poles).max()), 1e-12)

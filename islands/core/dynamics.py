@@ -288,9 +288,8 @@ class Dynamics(ABC, Generic[Equation]):
             if equation.hidden:
                 known_now.add(equation.output)
         moments = {len(values) for lags in self.seen_states.values() for values in lags}
-        is_short = any(len(self.seen_states[s.signal]) < s.lag for s in self.states if s.signal in self.seen_states)
-        if is_short or len(moments) > 1 or min(moments, default=2) < 2:
-            return "the seen states must have two or more moments for each lag that is read"
+        if len(moments) > 1 or min(moments, default=2) < 2:
+            return "the seen states must have as many moments for each lag, and two or more"
         if not all(min(pair) > 0 for pair in self.errors.values()):
             return "the errors must be positive"
         return None

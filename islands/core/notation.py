@@ -97,4 +97,9 @@ class Notation:
         return f"{self.space}{sign}{self.space}{self.spell(node, PRODUCT)}"
 
 
-TEXT = Notation()
+class _Rounded(Notation):
+    def number(self, value: float) -> str:
+        return f"{value:.{DIGITS + 1}g}"
+
+
+TEXT, ROUNDED = Notation(), _Rounded()

@@ -15,7 +15,7 @@ from islands.core.dynamics import Dynamics, Equation
 from islands.core.errors import DivergenceError, ExtrapolationWarning, InputError
 from islands.core.limits import MAX_LAG
 from islands.core.noise import Noise, forecast
-from islands.core.notation import TEXT
+from islands.core.notation import ROUNDED
 from islands.core.records import Record, common_sample_time
 from islands.core.training import fill_holes
 from islands.families.ensemble import Ensemble
@@ -72,7 +72,7 @@ class Model(Dynamics[Equation]):
     def coefficients(self) -> dict[str, float]:
         """Its fitted numbers by name, to set beside those of a refit."""
         return {
-            f"{TEXT.product(term)} in {equation.output}": term.coefficient
+            f"{ROUNDED.product(term)} in {equation.output}": term.coefficient
             for equation in self.equations
             for term in equation.summands
         }

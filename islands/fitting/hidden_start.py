@@ -56,8 +56,9 @@ class _Start:
         unlogged = [s for s in model.states if s.signal in model.inputs and s.lag > lag - early]
         self._signals, lags = model.places(simulated + unlogged)
         self._columns, self._spreads = lag - lags, np.diag(_SPREAD * model.extents[self._signals])
-        if seen := [model.seen_states[s.signal][s.lag - 1] for s in simulated if s.signal in model.seen_states]:
-            known = np.flatnonzero([sample.signal in model.seen_states for sample in simulated])
+        # Another output's equation may read a signal further back than its own, whose runs were seen.
+        known = [place for place, s in enumerate(simulated) if s.lag <= len(model.seen_states.get(s.signal, ()))]
+        if seen := [model.seen_states[simulated[place].signal][simulated[place].lag - 1] for place in known]:
             floor = np.diag((_LEAST_SPREAD * model.extents[self._signals[known]]) ** 2)
             self._spreads[np.ix_(known, known)] = _WIDENING * np.linalg.cholesky(np.atleast_2d(np.cov(seen)) + floor)
             self._table[self._signals[known], self._columns[known]] = np.mean(seen, axis=1)

@@ -75,7 +75,7 @@ def change_rows(old: Model[Any], new: Model[Any]) -> list[list[str]]:
     """Of two models with one structure. A term's name has its knots, so both are given where those have moved."""
     rows = [["", "before", "after", "change"]]
     for (was, before), (name, after) in zip(old.coefficients().items(), new.coefficients().items(), strict=False):
-        change = f"{(after - before) / abs(before):+.1%}" if before else "-"
+        change = f"{100 * (after - before) / abs(before):+.3g}%" if before else "-"
         rows.append([name if name == was else f"{was}, now {name}", f"{before:.6g}", f"{after:.6g}", change])
     return rows
 

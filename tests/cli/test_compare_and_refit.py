@@ -44,7 +44,7 @@ def test_a_refit_follows_the_plant_past_a_sentinel_and_compare_shows_the_gain(tm
     new = tmp_path / "new"
     assert islands("refit", old, train, "--out", new) == 0
     printed = capsys.readouterr()
-    assert "data row 201" in printed.err and "-25." in printed.out.partition("What changed")[2].splitlines()[3]
+    assert "data row 201" in printed.err and "-25" in printed.out.partition("What changed")[2].splitlines()[3]
     assert [each.coefficient for each in load_model(new).equations[0].terms] == pytest.approx([0.9, 0.15], abs=0.002)
     assert islands("compare", old, new, "--test", test, "--out", tmp_path / "page.html") == 0
     before, after = (line.split() for line in capsys.readouterr().out.splitlines()[1:3])

@@ -129,3 +129,15 @@ def test_outputs_that_share_nothing_start_as_each_would_alone():
     assert {name: list(run) for name, run in together.items()} == {
         name: list(alone.simulate(record, 40)[name]) for name, alone in (("y", first), ("z", second))
     }
+
+
+def test_another_output_may_read_a_signal_further_back_than_its_seen_states_go():
+    chain = wiener_hammerstein()
+    record = by_filters(200, 0, 20)
+    depths = {each.signal: each.lag for each in chain.states if each.signal != "u"}
+    seen = {name: tuple((-1.0, 1.0, 0.1 * lag) for lag in range(depth)) for name, depth in depths.items()}
+    follower = Equation("z", (term(2.0, ("y", 9)),))
+    fields = {"ranges": chain.ranges | {"z": (-2.0, 2.0)}, "errors": dict.fromkeys("yz", (1e-3, 1e-3))}
+    model = replace(chain, equations=(*chain.equations, follower), seen_states=seen, **fields)
+    run = model.simulate(Record(record.signals | {"z": 2 * np.roll(record.signals["y"], 9)}), 40)
+    assert run["z"][60:] == pytest.approx(2 * run["y"][51:-9])

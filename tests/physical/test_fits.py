@@ -56,6 +56,11 @@ def test_a_pendulum_whose_file_lacks_its_friction_gets_that_term_and_a_whole_fil
     assert fitted(tank(), TANK, add_terms=True).notes == ["No further term pays for itself."]
 
 
+def test_from_no_physics_at_all_the_terms_of_the_tank_are_found_and_no_others():
+    model = fitted(tank(), '[derivatives]\nh = "0"', add_terms=True, islands=4, generations=15).model
+    assert model.coefficients() == pytest.approx({"q in d h/dt": 0.1, "sqrt(h) in d h/dt": -0.05}, rel=0.02)
+
+
 def test_equations_that_miss_most_of_the_output_get_a_warning():
     assert "don't trust their parameters" in fitted(pendulum(), PENDULUM, generations=2).warnings[0]
 

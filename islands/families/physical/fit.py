@@ -79,7 +79,7 @@ def _contenders(run: RunResult[Solution], space: Space) -> list[Solution]:
     leaders = sorted((each.genome for island in run.leaders for each in island), key=lambda each: each.error)
     if not leaders:
         return []
-    price = rules.free_run_price(space.white_price, leaders[0].correlation_length) / len(space.model.outputs)
+    price = space.price_among(leaders)
     ranked = sorted(leaders, key=lambda each: rules.score(each.error, each.complexity, price))
     different = list({(each.additions, f"{each.error:.2e}"): each for each in reversed(ranked)}.values())
     best = sorted(different, key=ranked.index)[:3]

@@ -38,6 +38,11 @@ class Space(Caching):
         self.model, self.training, self.settings = model, training, settings
         self.white_price = rules.white_price(training.rows, len(model.all_signals))
 
+    def price_among(self, solutions: Sequence[Solution]) -> float:
+        """For the pooled error of several outputs, each of which would pay it alone."""
+        length = min(solutions, key=lambda each: each.error).correlation_length
+        return rules.free_run_price(self.white_price, length) / len(self.model.outputs)
+
     @cached_property
     def runs_with(self) -> Callable[[tuple[Addition, ...]], Runs]:
         return lru_cache(32)(lambda additions: Runs(with_additions(self.model, additions), self.training))
@@ -52,8 +57,12 @@ class Generation:
         self._used: dict[tuple[Addition, ...], Runs] = {}
 
     def after(self, found: Solution | None) -> Island:
-        work = sum(each.work for each in self._used.values())
-        return Island(elites_among([*self._island.elites, *filter(None, [found])]), self._island.credit - work)
+        """With what was found, also without each term in turn that doesn't pay for itself."""
+        solutions = list(self._island.elites)
+        while found:
+            solutions.append(found)
+            found = self._without_needless(found)
+        return Island(elites_among(solutions), self._island.credit - sum(each.work for each in self._used.values()))
 
     def moved(self) -> Solution | None:
         chance = self._random.uniform()
@@ -102,6 +111,22 @@ class Generation:
     def _without_one(self, parent: Solution) -> Solution | None:
         dropped = parent.additions[self._random.integers(len(parent.additions))]
         return self._refitted(parent, [each for each in parent.additions if each != dropped])
+
+    def _without_needless(self, parent: Solution) -> Solution | None:
+        """Without the term that a linearisation finds least worth its price, if there is one that isn't."""
+        runs = self._runs(parent.additions)
+        if not (parent.additions and (problem := Problem(runs, parent.point, runs.spans, runs.free)).is_sound):
+            return None
+        normal, first = problem.normal_matrix(problem.start), len(runs.free) - len(parent.additions)
+        lower, gains = factorise(normal, len(normal) - 1, 1e-10), []
+        for place, addition in enumerate(parent.additions, first):
+            variance = solve(lower, np.eye(len(lower))[place])[place]
+            loss = problem.start[place] ** 2 / (variance * normal[-1, -1]) if variance > 0 else 0.0
+            gains.append(self._price(parent) * addition.cost - math.log1p(loss))
+        needless = parent.additions[int(np.argmax(gains))]
+        return (
+            self._refitted(parent, [each for each in parent.additions if each != needless]) if max(gains) > 0 else None
+        )
 
     def _with_one_more(self, parent: Solution, barred: Sequence[Addition]) -> Solution | None:
         """One of those that a linearisation of the free run ranks best."""
@@ -163,9 +188,8 @@ class Generation:
             return elites[self._random.integers(len(elites))]
         return min(elites, key=lambda each: rules.score(each.error, each.complexity, price))
 
-    def _price(self) -> float:
-        length = self._island.elites[0].correlation_length
-        return rules.free_run_price(self._space.white_price, length) / len(self._model.outputs)
+    def _price(self, *others: Solution) -> float:
+        return self._space.price_among([*self._island.elites, *others])
 
     def _runs(self, additions: tuple[Addition, ...]) -> Runs:
         if additions not in self._used:
