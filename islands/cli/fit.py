@@ -52,10 +52,6 @@ def fit(
     )
     if not train:
         raise InputError("no training file is given; name one or more after `islands fit`")
-    # Imported late, so that --help and mistakes in settings need no compiler.
-    from islands.cli.identification import fit_and_show
-    from islands.jobs.job import Job
-
     reading = reading or Reading()
     log, input_names, output_names = reading.first_log(train[0], inputs, outputs)
     first = log.record(input_names, reading.sample_time)
@@ -66,6 +62,13 @@ def fit(
         ]
         for paths in (train[1:], test, prior)
     )
+    # Imported late, so that --help and mistakes in settings need no compiler, and Ray starts meanwhile.
+    from islands.jobs.searches import start_workers_early
+
+    start_workers_early(settings, len(output_names), sum(each.rows for each in (first, *records)))
+    from islands.cli.identification import fit_and_show
+    from islands.jobs.job import Job
+
     files, columns = {str(path): path for path in (*train, *prior)}, split_names(reading.columns)
     job = Job([first, *records], input_names, output_names, settings, priors, tests, files, columns, reading.time)
     fit_and_show(job, out)

@@ -1,5 +1,6 @@
 """Dispatches to a command, and turns failures into one line and an exit status."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -71,4 +72,5 @@ def main() -> None:
         sys.stdout.flush()
     except OSError:  # or Python would try again as it exits, and print a traceback
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # or the exit would spend a second on looking through the compiler's objects
     sys.exit(status)

@@ -34,6 +34,10 @@ class FrontLayout:
     logarithmic: bool = True
 
 
+def group_name(outputs: Sequence[str]) -> str:
+    return ", ".join(outputs)
+
+
 class Request(NamedTuple):
     """The arguments of `Searches.run`."""
 

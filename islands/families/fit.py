@@ -1,6 +1,5 @@
 """The result of a fit, whatever its family."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +8,7 @@ from islands.core.bad_cells import BadCells
 from islands.core.equation import AnyEquation
 from islands.core.training import Training
 from islands.families.ensemble import Ensemble
+from islands.families.family import group_name
 from islands.families.model import Model
 from islands.families.settings import FitSettings
 from islands.runner.loop import RunResult
@@ -92,7 +92,3 @@ class Fit:
     @property
     def outputs(self) -> dict[str, GroupFit]:
         return {output: group for group in self.groups for output in group.outputs}
-
-
-def group_name(outputs: Sequence[str]) -> str:
-    return ", ".join(outputs)

@@ -95,8 +95,8 @@ class Job:
             return self._fit_without([], self._searches(unwatched, None, cleanup))
 
     def _searches(self, on_epoch: OnEpoch, checkpoint: Checkpoint | None, cleanup: ExitStack) -> FitSearches:
-        work = len(self.outputs) * self.settings.family.work(self.settings, sum(each.rows for each in self.records))
-        return FitSearches(self.settings, self.outputs, work, on_epoch, checkpoint, cleanup)
+        rows = sum(each.rows for each in self.records)
+        return FitSearches(self.settings, self.outputs, rows, on_epoch, checkpoint, cleanup)
 
     def with_band(self, model: Model[Any]) -> Model[Any]:
         """A model that was fitted to these records, with its band."""

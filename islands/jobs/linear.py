@@ -14,7 +14,7 @@ from islands.families.settings import FitSettings
 from islands.jobs.job import Job
 from islands.runner.settings import Placement
 
-_ISLANDS, _MOST_GENERATIONS, _SHARE = 2, 30, 5  # a linear search is over soon: it gets a fifth of the generations
+_ISLANDS, _MOST_GENERATIONS, _SHARE = 2, 20, 5  # a linear search is over soon: it gets a fifth of the generations
 
 _log = logging.getLogger(__name__)
 

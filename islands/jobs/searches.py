@@ -1,8 +1,8 @@
 """Puts a fit's searches on the back end that suits them."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,10 +10,10 @@ from typing import Any
 from joblib import cpu_count
 
 from islands.core.search import Genome, Search, State
-from islands.families.family import Request
-from islands.families.fit import group_name
+from islands.families.family import Request, group_name
+from islands.families.settings import FitSettings
 from islands.fitting.work import WORK_WORTH_RAY, WORK_WORTH_WORKERS
-from islands.runner.backends import backend_at, is_private_ray_up, is_ray_worker
+from islands.runner.backends import backend_at, has_joined_ray, is_private_ray_up, is_ray_worker
 from islands.runner.checkpoint import Checkpoint
 from islands.runner.each import Argument, Result, run_each
 from islands.runner.loop import Plan, Progress, RunResult, run_searches
@@ -41,13 +41,33 @@ def workers_for(placement: Placement, width: int, is_worth_ray: bool) -> Placeme
     return placement
 
 
+def start_workers_early(settings: FitSettings, outputs: int, rows: int) -> None:
+    """A private Ray takes seconds to come up, in which a command can load its code and survey the data."""
+    if settings.address is None and settings.workers != 1 and _is_own(settings) and not has_joined_ray():
+        with _backend_for(settings, outputs, rows):
+            pass
+
+
+@contextmanager
+def _backend_for(settings: FitSettings, outputs: int, rows: int) -> Iterator[Backend]:
+    work, width = outputs * settings.family.work(settings, rows), outputs * settings.islands
+    is_worth_ray = work > (WORK_WORTH_WORKERS if is_private_ray_up() else WORK_WORTH_RAY)
+    with backend_at(workers_for(settings, width, is_worth_ray), _is_own(settings)) as backend:
+        backend.expect(width)
+        yield backend
+
+
+def _is_own(settings: FitSettings) -> bool:
+    return type(settings).__module__.startswith("islands.")
+
+
 @dataclass
 class FitSearches:
     """The back end opens for the first search, so a mistake in the data or a fit without one never waits."""
 
-    settings: RunSettings
+    settings: FitSettings
     outputs: Sequence[str]
-    work: float
+    rows: int
     on_epoch: OnEpoch
     checkpoint: Checkpoint | None
     cleanup: ExitStack
@@ -81,8 +101,4 @@ class FitSearches:
 
     @cached_property
     def _backend(self) -> Backend:
-        is_worth_ray = self.work > (WORK_WORTH_WORKERS if is_private_ray_up() else WORK_WORTH_RAY)
-        width, is_own = self.settings.islands * len(self.outputs), type(self.settings).__module__.startswith("islands.")
-        backend = self.cleanup.enter_context(backend_at(workers_for(self.settings, width, is_worth_ray), is_own))
-        backend.expect(width)
-        return backend
+        return self.cleanup.enter_context(_backend_for(self.settings, len(self.outputs), self.rows))

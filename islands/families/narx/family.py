@@ -42,6 +42,6 @@ class Narx(Family):
         return [f"islands.families.narx.warm_up:{name}" for name in ["free_runs"] * settings.refine + ["breeding"]]
 
     def work(self, settings: NarxSettings, rows: int) -> float:
-        from islands.families.narx.search import search_work
+        from islands.families.narx.budget import search_work
 
         return search_work(settings, rows)

@@ -10,6 +10,7 @@ from islands.core.training import Training
 from islands.families.ensemble import Ensemble
 from islands.families.family import Request, Searches
 from islands.families.fit import Fit
+from islands.families.narx.budget import generation_work
 from islands.families.narx.contest import Contest, Winners
 from islands.families.narx.genome import Genome, Refined
 from islands.families.narx.hidden.finalists import WiredShortlist
@@ -20,7 +21,7 @@ from islands.families.narx.leaders import put_forward
 from islands.families.narx.peers import Peers, good_teams, joined
 from islands.families.narx.refinement.finalists import Shortlist
 from islands.families.narx.results import Results, error_in_use, model_of
-from islands.families.narx.search import LIKELIHOODS, Elite, NarxSearch, generation_work
+from islands.families.narx.search import LIKELIHOODS, Elite, NarxSearch
 from islands.families.narx.search_space import SearchSpace, prepare
 from islands.families.narx.settings import NarxSettings
 from islands.fitting.choice.joint import JointChoice, Team, exchanged, team_front, team_merit

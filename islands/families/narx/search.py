@@ -12,6 +12,7 @@ from islands.core.streams import open_stream
 from islands.families.narx.breeding.breeder import Breeder, Population
 from islands.families.narx.breeding.evolution import REFINEMENT
 from islands.families.narx.breeding.scoring import FITTED
+from islands.families.narx.budget import generation_work
 from islands.families.narx.genome import Fitted, Genome, Refined
 from islands.families.narx.hidden.elites import WiredElites
 from islands.families.narx.hidden.network import Wired
@@ -23,11 +24,9 @@ from islands.families.narx.refinement.elites import RefinedElites, Walk
 from islands.families.narx.refinement.fitter import Fitter
 from islands.families.narx.refinement.walks import Refiner
 from islands.families.narx.search_space import SearchSpace
-from islands.families.narx.settings import NarxSettings
 from islands.families.narx.terms import Grammar, Pool
 from islands.fitting.choice.rules import WHITE, Criterion
 from islands.fitting.choice.stability import StressTest
-from islands.fitting.work import CANDIDATE_WORK, refinement_allowance
 
 LIKELIHOODS: tuple[Criterion, ...] = ("whitened", "one step")
 ROUND = 5  # generations from one round of refinement to the next
@@ -38,16 +37,6 @@ _FED_BACK = 2  # refined elites that join the population after each round
 _LEADING, _TRAILING, _NEEDLESS = 0.9, 0.65, 0.2
 
 Elite = Genome | Wired
-
-
-def generation_work(settings: NarxSettings, rows: int) -> float:
-    """What one island may spend on refinement."""
-    return settings.refine * settings.effort * refinement_allowance(min(rows, settings.search_rows))
-
-
-def search_work(settings: NarxSettings, rows: int) -> float:
-    refinement = generation_work(settings, rows)
-    return (refinement + CANDIDATE_WORK * settings.population) * settings.islands * settings.generation_limit
 
 
 @dataclass(frozen=True)
