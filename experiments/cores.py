@@ -30,10 +30,11 @@ from islands.runner.loop import run_search
 from islands.runner.topology import GROUP
 
 ACTOR_BYTES = 300 * 2**20
+SETTLING_EPOCHS = 10  # in which the actors unpack the search
 STUDY = """
-repeats = 2000
+repeats = 3000
 generations = 10
-common = { ny = 2, nu = 2, islands = 1, population = 20, refine = false }
+common = { preset = "paper", ny = 2, nu = 2, population = 20, keep_cells = true }
 problems.D = { plant = "D", rows = 200, test_rows = 200 }
 """
 
@@ -64,7 +65,7 @@ def long_fit(folder: Path) -> None:
 
 def study(folder: Path) -> None:
     (file := folder / "study.toml").write_text(STUDY)
-    compare("A study of 2,000 short runs, 2 workers", ["study", file], folder, ["--workers=2"], "12")
+    compare("A study of 3,000 short runs, 2 workers", ["study", file], folder, ["--workers=2"], "12")
 
 
 def first_run(folder: Path, python_path: str = "") -> None:
@@ -181,7 +182,7 @@ def driver(folder: Path) -> None:
             )
 
 
-def many_actors(folder: Path, rows: int = 1000, epochs: int = 40) -> None:
+def many_actors(folder: Path, rows: int = 1000, epochs: int = 60) -> None:
     """Checks the projection: the efficiency of real actors that sleep through their epochs, as far as memory goes.
 
     They all share this machine's cores with the driver, which a cluster's would not.
@@ -192,17 +193,27 @@ def many_actors(folder: Path, rows: int = 1000, epochs: int = 40) -> None:
     with open_backend(count, patience=600) as backend:
         while backend.workers < count:
             run_search(replay, layout(count, 2), backend)
-        for islands, pace in ((GROUP, 1), (2 * GROUP, 1), (4 * GROUP, 1), (count, 1), (count, 8)):
-            run_search(replay, layout(islands, 5), backend)
-            length, began = epochs // pace + 5, time.perf_counter()
-            run_search(replace(replay, pace=pace), layout(islands, length), backend)
-            efficiency = length * pace * epoch_seconds / (time.perf_counter() - began)
+        for islands, pace in ((GROUP, 1), (2 * GROUP, 1), (4 * GROUP, 1), (count, 1), (count, 4)):
+            times: list[float] = []
+            paced, settings = replace(replay, pace=pace), layout(islands, epochs + SETTLING_EPOCHS)
+            run_search(paced, settings, backend, lambda _, times=times: times.append(time.perf_counter()))
+            efficiency = epochs * pace * epoch_seconds / (times[-1] - times[-1 - epochs])
             print(f"{islands} actors, epochs of {pace * epoch_seconds * 1e3:.0f} ms: {efficiency:.0%}", flush=True)
+
+
+def ceiling(folder: Path) -> None:
+    """What this machine's second core is worth to two fits that share nothing."""
+    command = fit_command(folder, 500, "--workers=1", "--generations=100", "--out")
+    alone, both, again = (
+        run_commands(*([*command, tempfile.mkdtemp(dir=folder)] for _ in range(count))) for count in (1, 2, 1)
+    )
+    print(f"Two separate fits at once do {(alone + again) / both:.2f} times the work of one", flush=True)
 
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (short_fits, long_fit, study, first_run, many_outputs, driver, many_actors)
+        part.__name__: part
+        for part in (ceiling, short_fits, long_fit, study, first_run, many_outputs, driver, many_actors)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=list(parts), choices=parts)
