@@ -8,6 +8,7 @@ from typing import Any
 from islands.analysis.comparison import Score, accuracies
 from islands.analysis.process import Channel, channels_of
 from islands.analysis.steps import Steps
+from islands.core.errors import InputError
 from islands.families.model import Model
 from islands.report.summary import Groups
 
@@ -41,7 +42,11 @@ class Appraisal:
         models = [self._model, *[self._linear] * bool(self._linear)]
         rows = [["data", "output", "chosen", *["best linear", "its RMSE"] * bool(self._linear)]]
         for label, records in self._groups:
-            for output, found in accuracies([each for each in models if each], records).items():
+            try:
+                figures = accuracies([each for each in models if each], records)
+            except InputError:  # the table of errors names the cause
+                continue
+            for output, found in figures.items():
                 rows.append([label, output, *(percent(fit) for fit, _ in found), *(_error(e) for _, e in found[1:])])
         return rows if rows[1:] else []
 
