@@ -36,7 +36,11 @@ class Run:
             time.sleep(pause)
 
     def end(self) -> int:
-        self.said += [line for line in self.driver.communicate()[1].splitlines() if "generation" not in line]
+        self.said += [
+            line
+            for line in self.driver.communicate()[1].splitlines()
+            if not line.startswith(("y: ", "Read ", "Looking ", "Saved "))
+        ]
         return self.driver.returncode
 
     def results(self) -> list[bytes]:

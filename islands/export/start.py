@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from islands.analysis.equilibria import equilibria, resting_point
-from islands.core.arrays import Floats
 from islands.core.records import Record
 from islands.families.model import Model
 
@@ -11,8 +10,6 @@ from islands.families.model import Model
 class Start(NamedTuple):
     state: list[float]
     """In the order of the model's `states`."""
-    inputs: list[float]
-    """Usual values of the inputs."""
     is_given: bool
     """Otherwise the code takes its first inputs to have stood for ever."""
     settles: bool
@@ -21,9 +18,9 @@ class Start(NamedTuple):
 
 def start_of(model: Model[Any], record: Record | None) -> Start:
     """After a record's last row, or else at rest in the middle of the inputs' ranges."""
-    middles: Floats = model.middles[: len(model.inputs)]
     if record:
-        return Start(model.state_of(model.start(record, record.rows)).tolist(), middles.tolist(), True, False)
+        return Start(model.state_of(model.start(record, record.rows)).tolist(), True, False)
+    middles = model.middles[: len(model.inputs)]
     past = resting_point(model, middles, quietly=True)[:, None].repeat(model.largest_lag, axis=1)
     settles = bool(model.largest_lag) and any(each.stable is not False for each in equilibria(model, middles))
-    return Start(model.state_of(past).tolist(), middles.tolist(), False, settles)
+    return Start(model.state_of(past).tolist(), False, settles)
