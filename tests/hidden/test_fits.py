@@ -178,7 +178,9 @@ def test_the_report_draws_the_wiring_each_curve_and_each_filter_and_keeps_names_
     record = Record(dict(zip((name, "y"), record_of(law, 0).signals.values(), strict=True)))
     model = identify(Job([record], [name], ["y"], FitSettings(workers=1, generations=100, effort=1)), tmp_path).model
     page = Page(write_report(tmp_path))
-    assert len(page.programs) == 2 and page.tags.count("rect") == len(model.all_signals) and page.tags.count("marker") == 1
+    assert (
+        len(page.programs) == 2 and page.tags.count("rect") == len(model.all_signals) and page.tags.count("marker") == 1
+    )
     for part in ["Wiring: filter, static curve, filter", "reads x1[k], over the range", f"from {name}"]:
         assert part in page.text
     assert page.text.count("The frequency response of") == [each.role for each in model.equations].count("filter") > 0
