@@ -5,7 +5,6 @@ import logging
 import math
 import pickle
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +14,7 @@ import cloudpickle
 from islands.core.errors import IslandsError
 from islands.runner.backlog import Backlog, Home
 from islands.runner.crew import Answer, Arrival, Crew, Event, Loss
+from islands.runner.roster import Roster
 from islands.runner.tasks import Away, Outcome, Packed, Service, Task, carried_out
 
 MOST_LOSSES = 4
@@ -39,13 +39,6 @@ class _Served:
     """For each line, its last worker and the memory that this has."""
 
 
-@dataclass
-class _Worker:
-    batches: deque[list[Task]] = field(default_factory=deque)
-    is_warm: bool = False
-    """Whether it has loaded its code."""
-
-
 class Pool:
     """The driver can rebuild every line's memory, so it can replace any worker.
 
@@ -60,16 +53,14 @@ class Pool:
         self._crew: Crew | None = crew
         self._most_workers, self._helps, self._pack = most_workers, helps, pack
         self._served: dict[int, _Served] = {}
-        self._workers: dict[int, _Worker] = {}
-        # Kept beside them, so that a deal costs the same however many are busy. Both are in the order of coming.
-        self._ready: dict[int, None] = {}
-        self._idle: dict[int, None] = {}
+        self._roster = Roster()
         self._backlog, self._numbers = Backlog(), itertools.count()
         self._wanted, self._hunger, self._is_closed = 0, 0, False
+        self.allow(most_workers)
 
     @property
     def workers(self) -> int:
-        return len(self._ready) + self._helps
+        return len(self._roster.ready) + self._helps
 
     @property
     def has_crew(self) -> bool:
@@ -78,7 +69,7 @@ class Pool:
     def allow(self, most_workers: int) -> None:
         """For another job."""
         self._most_workers, self._wanted = most_workers, 0
-        self._choose_ready()
+        self._roster.make_room(most_workers - self._shares)
 
     def expect(self, width: int) -> None:
         self._require_open()
@@ -122,57 +113,46 @@ class Pool:
     def _shares(self) -> bool:
         return self._helps and self._most_workers <= _MOST_SHARING
 
-    def _choose_ready(self) -> None:
-        """Whenever the warm workers change. An earlier job may have left more of them than this one may use.
-
-        Those that were ready stay so, since tasks may wait for the memories that only they have.
-        """
-        numbers = sorted(self._workers, key=lambda number: number not in self._ready)
-        warm = (number for number in numbers if self._workers[number].is_warm)
-        self._ready = dict.fromkeys(itertools.islice(warm, self._most_workers - self._shares))
-        self._idle = dict.fromkeys(number for number in self._ready if not self._workers[number].batches)
-
     @property
     def _works_here(self) -> bool:
-        return self._shares or (self._helps and 2 * len(self._ready) < max(self._wanted, 1))
+        return self._shares or (self._helps and 2 * len(self._roster.ready) < max(self._wanted, 1))
 
     def _home(self, task: Task) -> Home:
         worker, memory = self._served[task.service].homes.get(task.line, (None, None))
-        is_there = memory is task.memory and (worker in self._workers or (worker == _HERE and self._works_here))
+        is_there = memory is task.memory and (worker in self._roster.batches or (worker == _HERE and self._works_here))
         return worker if is_there else None
 
     def _deal(self) -> None:
         """While the driver computes it can't deal, so each worker then has a second batch in hand."""
         if not self._backlog.queues:
             return
-        works_here, ready = self._works_here, self._ready
+        works_here, ready = self._works_here, self._roster.ready
         if not works_here:
             self._backlog.evict(_HERE)
-        for number, worker in self._workers.items() if len(ready) < self._wanted else ():
-            if not (worker.is_warm or worker.batches):
-                self._rehearse(number)
-        self._deal_to(self._idle, 1)
+        for number in self._roster.cold_and_idle() if len(ready) < self._wanted else ():
+            self._rehearse(number)
+        self._deal_to(self._roster.idle, 1)
         if works_here:
-            self._deal_to({number: None for number in ready if len(self._workers[number].batches) == 1}, 3)
+            self._deal_to({number: None for number in ready if len(self._roster.batches[number]) == 1}, 3)
 
     def _deal_to(self, free: dict[int, None], least_queue: int) -> None:
         """First to those whose own tasks wait. The others may steal from a queue of at least this length."""
         for number in free.keys() & self._backlog.queues.keys():
-            self._send(number, self._backlog.own(number, self._batch_size, len(self._ready)))
+            self._send(number, self._own_batch(number))
             free.pop(number, None)
         for number in list(free) if self._backlog.queues else ():
-            if not (batch := self._backlog.own(number, self._batch_size, len(self._ready)) or self._steal(least_queue)):
+            if not (batch := self._own_batch(number) or self._steal(least_queue)):
                 return
             self._send(number, batch)
 
-    @property
-    def _batch_size(self) -> int:
-        return math.ceil(_BATCH_SECONDS / max(each.task_seconds for each in self._served.values()))
+    def _own_batch(self, number: int) -> list[Task]:
+        most = math.ceil(_BATCH_SECONDS / max(each.task_seconds for each in self._served.values()))
+        return self._backlog.own(number, most, len(self._roster.ready))
 
     def _steal(self, least_queue: int) -> list[Task]:
         """If only memories that are away keep a worker idle, the next outcomes bring some."""
         if not (batch := self._backlog.stolen(least_queue)) and least_queue == 1 and self._backlog.queues:
-            self._hunger = min(self._hunger + 1, len(self._workers))
+            self._hunger = min(self._hunger + 1, len(self._roster.batches))
         return batch
 
     def _rehearse(self, number: int) -> None:
@@ -202,8 +182,7 @@ class Pool:
                 raise IslandsError(f"the search cannot be pickled for workers: {error}") from error
             self._crew.add(first.service, pickled)
             served.is_sent = True
-        self._workers[number].batches.append(batch)
-        self._idle.pop(number, None)
+        self._roster.give(number, batch)
         self._crew.run(number, first.service, first.losses, cloudpickle.dumps(parts))
 
     def _run_here(self, task: Task) -> Outcome:
@@ -221,7 +200,7 @@ class Pool:
             if not self._helps:
                 raise
             _log.warning("%s; the search goes on in this process", str(error).partition(";")[0])
-            self._crew, events = None, [(number, Loss("died", False)) for number in self._workers]
+            self._crew, events = None, [(number, Loss("died", False)) for number in self._roster.batches]
         outcomes, failures = [], []
         for number, event in events:
             try:
@@ -234,17 +213,11 @@ class Pool:
 
     def _take_in(self, number: int, event: Event) -> list[Outcome]:
         if isinstance(event, Arrival):
-            self._workers[number] = _Worker(is_warm=not self._helps)
-            self._choose_ready()
+            self._roster.add(number, is_warm=not self._helps)
             return []
         if isinstance(event, Loss):
             return self._recover(number, event)
-        worker = self._workers[number]
-        was_warm, worker.is_warm, batch = worker.is_warm, True, worker.batches.popleft()
-        if not was_warm:
-            self._choose_ready()
-        if number in self._ready and not worker.batches:
-            self._idle[number] = None
+        batch = self._roster.answered(number)
         if not (batch and batch[0].service in self._served):
             return []
         if isinstance(event, IslandsError):
@@ -268,9 +241,8 @@ class Pool:
     def _recover(self, number: int, loss: Loss) -> list[Outcome]:
         """Its work goes back to the backlog. The outcomes are those of tasks that are given up."""
         self._backlog.evict(number)
-        given_up, lost = [], self._workers.pop(number)
-        self._choose_ready()
-        for place, batch in enumerate(lost.batches):
+        given_up = []
+        for place, batch in enumerate(self._roster.remove(number)):
             for task in (each for each in batch if each.service in self._served):
                 task.losses += loss.was_running and not place
                 if task.losses < MOST_LOSSES:
