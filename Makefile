@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/islands demo
 
 test: .venv/developed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/developed
 	$(BIN)/ruff check .

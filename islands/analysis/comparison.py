@@ -37,7 +37,7 @@ class Score:
     residual: ResidualTests | None = None
 
 
-class Trial:
+class Replay:
     """One model's free run on one record, which starts again after each gap in the inputs."""
 
     def __init__(self, model: Model[Any], record: Record) -> None:
@@ -71,7 +71,7 @@ class Trial:
     def of(self, output: str) -> Floats:
         return np.asarray(self.simulated[self.model.outputs.index(output)])
 
-    def misses(self, output: str, rivals: Sequence["Trial"] = ()) -> Floats:
+    def misses(self, output: str, rivals: Sequence["Replay"] = ()) -> Floats:
         """NaN in the rows that don't count for it, or for any rival that has the same rows."""
         misses = self.record.signal(output) - self.of(output)
         for rival in rivals:
@@ -91,18 +91,23 @@ def compare(models: Mapping[str, Model[Any]] | Sequence[Model[Any]], records: Se
     `models` may have labels. On one record, all are scored on the rows that none of them takes to start.
     """
     labelled = models if isinstance(models, Mapping) else {str(n): each for n, each in enumerate(models, 1)}
-    return [score for each in records for score in scores_of({n: Trial(m, each) for n, m in labelled.items()})]
+    return [score for each in records for score in scores_of({n: Replay(m, each) for n, m in labelled.items()})]
 
 
-def scores_of(trials: Mapping[str, Trial]) -> list[Score]:
+def scores_of(replays: Mapping[str, Replay]) -> list[Score]:
     """Of several models on one file."""
     scores = []
-    for label, trial in trials.items():
-        for output in trial.model.outputs:
-            misses = trial.misses(output, list(trials.values()))
-            figures = *accuracy(misses, trial.record.signal(output)), trial.band_share(output, misses)
-            scores.append(Score(label, trial.record.source, output, *figures, trial.tests.get(output)))
+    for label, replay in replays.items():
+        for output in replay.model.outputs:
+            misses = replay.misses(output, list(replays.values()))
+            figures = *accuracy(misses, replay.record.signal(output)), replay.band_share(output, misses)
+            scores.append(Score(label, replay.record.source, output, *figures, replay.tests.get(output)))
     return scores
+
+
+def failures_in(files: Sequence[Mapping[str, Replay]]) -> list[str]:
+    """Each file has a replay of each model, by its label."""
+    return [f"{label}: {replay.failure}" for replays in files for label, replay in replays.items() if replay.failure]
 
 
 def accuracy(misses: Floats, measured: Floats) -> tuple[float, float]:
@@ -117,12 +122,12 @@ def accuracies(models: Sequence[Model[Any]], records: Sequence[Record]) -> dict[
     """For each output, the `accuracy` of each of some models with the same outputs, over all records together."""
     usable = [each for each in records if all(model.runs_in(each, None) for model in models)]
     with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-        trials = [[Trial(model, record) for model in models] for record in usable]
+        replays = [[Replay(model, record) for model in models] for record in usable]
     found: dict[str, list[tuple[float, float]]] = {}
     for output in models[0].outputs if usable else ():
         measured, found[output] = np.concatenate([each.signal(output) for each in usable]), []
         for place in range(len(models)):
-            misses = np.concatenate([each[place].misses(output, each) for each in trials])
-            fails = any(each[place].failure for each in trials)
+            misses = np.concatenate([each[place].misses(output, each) for each in replays])
+            fails = any(each[place].failure for each in replays)
             found[output].append((-math.inf, math.inf) if fails else accuracy(misses, measured))
     return found

@@ -57,6 +57,10 @@ class ResidualTests:
     """There are none if the residual is only rounding."""
 
     @property
+    def worst_first(self) -> list[Correlation]:
+        return sorted(self.tests, key=lambda test: -test.largest / test.limit)
+
+    @property
     def verdict(self) -> str:
         return _VERDICTS[self.brief]
 

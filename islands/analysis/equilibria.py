@@ -47,18 +47,28 @@ def equilibria(model: Model[Any], inputs: Values) -> list[Equilibrium]:
     found = [_described(model, np.append(held, rest)) for rest in _Drift(model, held).roots()]
     found = [each for each in found if not _is_at_a_limit(model, each)]
     near = [each for each in found if distance_from_middle(model, each) <= _NEAR]
-    if any(each.stable is not False for each in near):
+    if has_stable(near):
         return near
     return [each for each in found if each in near or each.stable is not False]
 
 
-def resting_point(model: Model[Any], inputs: Floats, quietly: bool = False) -> Floats:
-    """Every signal at the stable rest nearest the middle of the training ranges, or at that middle if there is none."""
-    if rests := [each for each in equilibria(model, inputs) if each.stable is not False]:
-        return min(rests, key=lambda rest: distance_from_middle(model, rest)).point
-    if not quietly:
+def resting_point(model: Model[Any], inputs: Floats) -> Floats:
+    """As `point_among` its rests under these inputs, with a warning if none is stable."""
+    if not has_stable(rests := equilibria(model, inputs)):
         _log.warning("the model has no stable rest under %s, so it starts in the middle of its range", inputs.tolist())
+    return point_among(model, rests, inputs)
+
+
+def point_among(model: Model[Any], rests: list[Equilibrium], inputs: Floats) -> Floats:
+    """Every signal at the stable rest nearest the middle of the training ranges, or at that middle if there is none."""
+    if stable := [each for each in rests if each.stable is not False]:
+        return min(stable, key=lambda rest: distance_from_middle(model, rest)).point
     return _with_hidden(model, np.append(inputs, model.middles[model.output_rows]))
+
+
+def has_stable(rests: list[Equilibrium]) -> bool:
+    """One at which the model jumps counts too."""
+    return any(each.stable is not False for each in rests)
 
 
 def linearise(model: Model[Any], inputs: Values, outputs: Values | None = None) -> Linearisation:

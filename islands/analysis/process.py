@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from islands.analysis.equilibria import distance_from_middle, equilibria
+from islands.analysis.equilibria import distance_from_middle, has_stable
 from islands.analysis.linearisation import linearised_at
 from islands.analysis.modes import modes_of
 from islands.analysis.steps import STEP, StepResponse, Steps, is_ramp
@@ -60,7 +60,7 @@ def process_summary(model: Model[Any]) -> list[Channel]:
 def channels_of(steps: Steps) -> list[Channel]:
     model = steps.model
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-        if unstable := _unstable_channels(model):
+        if unstable := _unstable_channels(steps):
             return unstable
         return [channel for name in model.read_inputs for channel in _channels_from(steps, name)]
 
@@ -116,10 +116,10 @@ def _gains_over_range(steps: Steps, name: str, rows: int) -> dict[str, Floats]:
     return {}
 
 
-def _unstable_channels(model: Model[Any]) -> list[Channel]:
+def _unstable_channels(steps: Steps) -> list[Channel]:
     """There are none unless it has rests in the middle, and all of them are unstable."""
-    rests, unit = equilibria(model, model.middles[: len(model.inputs)]), model.sample_time or 1.0
-    if not rests or any(each.stable is not False for each in rests):
+    model, rests, unit = steps.model, steps.rests, steps.model.sample_time or 1.0
+    if not rests or has_stable(rests):
         return []
     try:
         linear = linearised_at(model, min(rests, key=partial(distance_from_middle, model)).point)

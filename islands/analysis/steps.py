@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.analysis.equilibria import resting_point
+from islands.analysis.equilibria import Equilibrium, equilibria, point_among
 from islands.bands.levels import LEVEL, deviations_for
 from islands.bands.runs import FreeRun, ensemble_variances
 from islands.core.arrays import Floats
@@ -62,8 +62,12 @@ class Steps:
         self.model, self._known = model, dict[tuple[str, float], dict[str, StepResponse] | None]()
 
     @cached_property
+    def rests(self) -> list[Equilibrium]:
+        return equilibria(self.model, self.model.input_middles)
+
+    @cached_property
     def rest(self) -> Floats:
-        return resting_point(self.model, self.model.middles[: len(self.model.inputs)], quietly=True)
+        return point_among(self.model, self.rests, self.model.input_middles)
 
     def unless_diverging(self, name: str, share: float) -> dict[str, StepResponse] | None:
         if (name, share) not in self._known:

@@ -10,7 +10,7 @@ from islands.core.errors import InputError
 from islands.core.records import Record
 from islands.io.columns import Request
 from islands.io.table import typed_table
-from islands.io.time_column import INDEX, is_named_time
+from islands.io.time_column import INDEX, time_likeness
 from islands.sampling.log import Log
 
 
@@ -31,7 +31,7 @@ class Columns:
         if not self._named:
             return _unnamed(letter, len(self.columns))
         names = [each.name for each in self._table.schema if not pa.types.is_temporal(each.type) and each.name != time]
-        return [name for name in names if time != "auto" or not is_named_time(name)] or names
+        return [name for name in names if time != "auto" or not time_likeness(name)] or names
 
     def log(self, names: Sequence[str], time: str) -> Log:
         """By name, or by position if it has no names."""
@@ -44,7 +44,7 @@ class Columns:
             table = table.rename_columns(list(names))
         if self.index is not None:
             index = self.index.get_level_values(-1)
-            is_time = index.name == time or (is_named_time(str(index.name)) and index.name not in table.column_names)
+            is_time = index.name == time or (time_likeness(str(index.name)) and index.name not in table.column_names)
             index = index.to_timestamp() if hasattr(index, "to_timestamp") else index
             table = table.append_column(index.name if is_time else INDEX, _column(index))
         if not self._named and time not in ("none", *table.column_names):

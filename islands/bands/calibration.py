@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,8 @@ from islands.core.training import Training
 from islands.families.ensemble import LEVELS, Ensemble, Floor
 from islands.families.halves import HalfFit, half_fits
 from islands.families.model import Model
+from islands.families.parts import AnyModel
 from islands.fitting.correlation import correlation_length
-
-AnyModel = TypeVar("AnyModel", bound=Model[Any])
 
 LEAST_ROWS = 100
 _MOST_ROWS, _LONGER = 12_000, 4  # a slow output needs longer halves

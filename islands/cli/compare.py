@@ -26,7 +26,7 @@ def compare(
     """
     if not models:
         raise InputError("no model is given; name one or more after `islands compare`")
-    from islands.analysis.comparison import Trial, scores_of
+    from islands.analysis.comparison import Replay, failures_in, scores_of
     from islands.cli.progress import compile_notice, say
     from islands.core.atomic import write_text
     from islands.jobs.stored_models import load_with_band
@@ -40,14 +40,14 @@ def compare(
         loaded, reading = {str(path): load_with_band(path) for path in models}, reading or Reading()
         files = [
             {
-                label: Trial(model, reading.record_for(model, path, model.signal_names))
+                label: Replay(model, reading.record_for(model, path, model.signal_names))
                 for label, model in loaded.items()
             }
             for path in test
         ]
-        scores = [score for trials in files for score in scores_of(trials)]
-        for label, trial in (pair for trials in files for pair in trials.items() if pair[1].failure):
-            say(f"warning: {label}: {trial.failure}")
+        scores = [score for replays in files for score in scores_of(replays)]
+        for failure in failures_in(files):
+            say(f"warning: {failure}")
         print(table(score_rows(scores), text_columns=4))
         if verdicts := {each.residual.brief: each.residual.verdict for each in scores if each.residual}:
             print("", *(f"{brief}: {verdict}" for brief, verdict in verdicts.items()), sep="\n", flush=True)

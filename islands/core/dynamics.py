@@ -135,6 +135,10 @@ class Dynamics(ABC, Generic[Equation]):
         """Of each signal's range."""
         return np.array([sum(self.ranges[name]) / 2 for name in self.all_signals], np.float64)
 
+    @property
+    def input_middles(self) -> Floats:
+        return self.middles[: len(self.inputs)]
+
     def equations_for(self, outputs: Collection[str]) -> list[Equation]:
         """Those of some outputs, and of the hidden signals that they read, directly or not."""
         needed, count = set(outputs), 0
@@ -293,6 +297,12 @@ class Dynamics(ABC, Generic[Equation]):
         if not all(min(pair) > 0 for pair in self.errors.values()):
             return "the errors must be positive"
         return None
+
+
+def bounds_about(measured: Floats) -> Floats:
+    """For each row, the (low, high) beyond which a run that is fitted to it has diverged."""
+    margins = DIVERGED_EXTENTS * np.ptp(measured, axis=1)
+    return np.column_stack([measured.min(axis=1) - margins, measured.max(axis=1) + margins])
 
 
 def _or_none(bounds: Floats | None) -> Floats:

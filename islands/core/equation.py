@@ -5,7 +5,18 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from islands.core.expressions import Column, Expression, Named, Over, Sample, Summand, nodes, summands
+from islands.core.expressions import (
+    Column,
+    Expression,
+    Named,
+    Operation,
+    Over,
+    Sample,
+    Summand,
+    degree,
+    nodes,
+    summands,
+)
 from islands.core.notation import TEXT
 
 
@@ -96,6 +107,12 @@ class AnyEquation(ABC):
         """Its terms. There are none if it is built from named parts, since a table of terms could not hold those."""
         expression = self.expression
         return [] if any(isinstance(node, Named) for node in nodes(expression)) else summands(expression)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a sum of terms, each a constant or a multiple of a sample or of a difference of two."""
+        operations = {node.name for node in nodes(self.expression) if isinstance(node, Operation)}
+        return bool(self.summands) and operations <= {"+", "-", "*"} and degree(self.expression) < 2
 
     @property
     def size(self) -> Size:

@@ -1,6 +1,7 @@
 """Errors and warnings whose message is fit to show a user as one line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class IslandsError(Exception):
@@ -28,6 +29,15 @@ class UnknownFormatError(InputError):
 
 class ExtrapolationWarning(UserWarning):
     """An input has left the range that the model was fitted on."""
+
+
+@contextmanager
+def prefixed(place: str) -> Iterator[None]:
+    """The message of any mistake in the block begins with this `place`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place} {error}") from None
 
 
 def shown(text: str) -> str:

@@ -158,7 +158,7 @@ def call(function: str, *arguments: Expression | float) -> Expression:
     return Operation(function, tuple(map(_node, arguments)))
 
 
-def clipped(value: Expression, low: float, high: float) -> Expression:
+def clipped(value: Expression, low: Expression | float, high: Expression | float) -> Expression:
     return call("min", call("max", value, low), high)
 
 

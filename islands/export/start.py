@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from islands.analysis.equilibria import equilibria, resting_point
+from islands.analysis.equilibria import equilibria, has_stable, point_among
 from islands.core.records import Record
 from islands.families.model import Model
 
@@ -20,7 +20,6 @@ def start_of(model: Model[Any], record: Record | None) -> Start:
     """After a record's last row, or else at rest in the middle of the inputs' ranges."""
     if record:
         return Start(model.state_of(model.start(record, record.rows)).tolist(), True, False)
-    middles = model.middles[: len(model.inputs)]
-    past = resting_point(model, middles, quietly=True)[:, None].repeat(model.largest_lag, axis=1)
-    settles = bool(model.largest_lag) and any(each.stable is not False for each in equilibria(model, middles))
-    return Start(model.state_of(past).tolist(), False, settles)
+    rests = equilibria(model, model.input_middles)
+    past = point_among(model, rests, model.input_middles)[:, None].repeat(model.largest_lag, axis=1)
+    return Start(model.state_of(past).tolist(), False, bool(model.largest_lag) and has_stable(rests))

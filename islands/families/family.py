@@ -38,7 +38,7 @@ def group_name(outputs: Sequence[str]) -> str:
     return ", ".join(outputs)
 
 
-class Request(NamedTuple):
+class SearchRequest(NamedTuple):
     """The arguments of `Searches.run`."""
 
     outputs: Sequence[str]
@@ -63,7 +63,7 @@ class Searches(Protocol):
         another gives its own settings as `aside`, and its progress isn't shown.
         """
 
-    def run_all(self, requests: Iterable[Request]) -> "list[RunResult[Any]]":
+    def run_all(self, requests: Iterable[SearchRequest]) -> "list[RunResult[Any]]":
         """As `run` for each, but side by side where there are cores for that. A request is taken as it starts."""
 
     def each(self, function: Callable[[Argument], Result], arguments: Sequence[Argument]) -> list[Result]:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -17,12 +17,10 @@ from islands.core.limits import MAX_LAG
 from islands.core.noise import Noise, forecast
 from islands.core.notation import ROUNDED
 from islands.core.records import Record, common_sample_time
-from islands.core.training import fill_holes
 from islands.families.ensemble import Ensemble
-from islands.fitting.start_values import estimate_past
-
-# Of a signal's extent. A second record of the same signals passes their extremes by a little.
-_INPUT_SLACK, _OUTPUT_SLACK = 0.01, 0.1
+from islands.families.extrapolation import warn_of_inputs, warn_of_outputs
+from islands.families.parts import joined, unconnected_parts
+from islands.families.starting import is_slow, least_start_rows, output_depth, past_after, runs_in
 
 
 @dataclass(frozen=True)
@@ -91,33 +89,7 @@ class Model(Dynamics[Equation]):
 
         It is estimated from those rows, or from all that follow the last gap among them.
         """
-        return self._start(record, rows, self._output_depth(record))
-
-    def _start(self, record: Record, rows: int, depth: int) -> Floats:
-        """The last `depth` of the rows must have measured outputs."""
-        lag = self.largest_lag
-        if not lag:
-            return np.empty((len(self.all_signals), 0))
-        first = next((start for start, stop in record.spans(self.signal_names) if start < rows <= stop), rows)
-        oldest = max(min(first, rows - lag), 0)
-        if depth < self._output_depth():  # the samples between a slow output's are drawn from those before
-            oldest = next((start for start, stop in record.spans(self.inputs) if start <= oldest < stop), oldest)
-        measured = np.array([record.signal(name)[oldest:rows] for name in self.signal_names])
-        is_broken = ((record.breaks > oldest) & (record.breaks < rows)).any() or np.isnan(
-            measured[: len(self.inputs)]
-        ).any()
-        if rows < lag or rows - first < max(depth, 1) or is_broken:
-            raise InputError(f"{record.source} needs {lag} rows without a gap up to data row {rows}, the largest lag")
-        for signal in measured if oldest < first else ():  # the state doesn't hold these samples
-            fill_holes(signal, np.isnan(signal))
-        if not (self.hidden and len(self.parts) > 1 and measured.shape[1] > lag):
-            return estimate_past(self, measured)
-        past = np.vstack([measured[:, -lag:], np.repeat(self.middles[len(measured) :, None], lag, axis=1)])
-        for part in (each for each in self.parts if each.largest_lag):
-            own = [self.all_signals.index(name) for name in part.all_signals]
-            estimated = estimate_past(part, measured[own[: len(part.signal_names)]])[part.simulated_rows]
-            past[own[part.simulated_rows]] = np.pad(estimated, ((0, 0), (lag - part.largest_lag, 0)), "edge")
-        return past
+        return past_after(self, record, rows, output_depth(self, record))
 
     def simulate(self, record: Record, init: int | None = None) -> dict[str, Floats]:
         """The free run on a record's inputs, as an array of the record's length for each output.
@@ -127,30 +99,32 @@ class Model(Dynamics[Equation]):
         """
         init = self.start_rows_in(record, init)
         self._require_suitable(record, init)
-        signals, first = self._stack(record, init > 0), init - self._output_depth(record)
+        signals, first = self._stack(record, init > 0), init - output_depth(self, record)
         self.require_inputs(record, init - self.largest_lag)
         for name, signal in zip(self.outputs, signals[self.output_rows, first:init], strict=True):
             _require_filled(name, signal, first, record, f"outputs in the first {init} rows")
-        self._warn_of_inputs(record)
+        warn_of_inputs(self, record)
         outputs, past = signals[self.output_rows], self.start(record, init)
         outputs[:, init:] = self._run_on(past, signals[:, init:], None, record.source, init)
-        return self._warned_of_outputs(outputs, record, init)
+        warn_of_outputs(self, outputs, record.source, init)
+        return dict(zip(self.outputs, outputs, strict=True))
 
     def start_rows_in(self, record: Record, init: int | None = None) -> int:
         """How many rows of this record `simulate` starts from."""
-        runs, least = self.runs_in(record, None) if init is None else [], self._least_start_rows(init)
-        is_slow = set(self.outputs) <= record.signals.keys() and _is_slow(record, self.outputs)
-        return next((first for start, first, _ in runs if is_slow or (start == 0 and first <= self.start_rows)), least)
+        runs, least = self.runs_in(record, None) if init is None else [], least_start_rows(self, init)
+        is_sparse = set(self.outputs) <= record.signals.keys() and is_slow(record, self.outputs)
+        firsts = (first for start, first, _ in runs if is_sparse or (start == 0 and first <= self.start_rows))
+        return next(firsts, least)
 
     def simulate_from(self, point: Floats, record: Record) -> dict[str, Floats]:
         """The free run through all rows of a record, after each of `all_signals` has stood at its value in `point`."""
         self._require_suitable(record, 0)
         self.require_inputs(record)
-        self._warn_of_inputs(record)
+        warn_of_inputs(self, record)
         past = np.repeat(point[:, None], self.largest_lag, axis=1)
-        return self._warned_of_outputs(
-            self._run_on(past, self._stack(record, False), None, record.source, 0), record, 0
-        )
+        outputs = self._run_on(past, self._stack(record, False), None, record.source, 0)
+        warn_of_outputs(self, outputs, record.source, 0)
+        return dict(zip(self.outputs, outputs, strict=True))
 
     def predict(self, record: Record, steps: int | None = 1, init: int | None = None) -> dict[str, Floats]:
         """Each row from outputs measured up to `steps` rows before it; with None, from the start rows alone.
@@ -161,16 +135,16 @@ class Model(Dynamics[Equation]):
         """
         if steps is not None and not (isinstance(steps, Integral) and steps >= 1):
             raise InputError(f"steps = {steps} is impossible: it must be a whole number, 1 or more")
-        self._require_suitable(record, least := self._least_start_rows(init))
+        self._require_suitable(record, least := least_start_rows(self, init))
         follows_noise = bool(steps and self.noise) and set(self.outputs) <= record.signals.keys()
         signals, runs = self._stack(record, least > 0 or follows_noise), self.runs_in(record, init)
         if not runs:
             raise InputError(f"{record.source} has no {least + 1} rows in a row without an empty cell to predict from")
-        self._warn_of_inputs(record)
-        depth = self._output_depth(record)
+        warn_of_inputs(self, record)
+        depth = output_depth(self, record)
         for start, first, stop in runs:
             start_rows = Record(dict(zip(self.signal_names, signals[:, start:first], strict=True)))
-            past = self._start(start_rows, first - start, depth)
+            past = past_after(self, start_rows, first - start, depth)
             signals[self.output_rows, first:stop] = self._run_on(
                 past, signals[:, first:stop], steps, record.source, first
             )
@@ -207,25 +181,7 @@ class Model(Dynamics[Equation]):
 
     def with_outputs_of(self, other: Self, outputs: Collection[str]) -> Self:
         """This model, with the `other` one's equations for some outputs and for the hidden signals that those read."""
-        if set(outputs) == set(self.outputs):
-            return other
-        joined = [*self.equations_for(set(self.outputs) - set(outputs)), *other.equations_for(outputs)]
-        joined.sort(key=lambda equation: -1 if equation.hidden else self.outputs.index(equation.output))
-        ranges = self.ranges | {each.output: other.ranges[each.output] for each in other.equations_for(outputs)}
-        kept = {*self.inputs, *(equation.output for equation in joined)}
-        sources = {name: other if name in outputs else self for name in self.outputs}
-        owners = {each.output: self for each in joined} | {each.output: other for each in other.equations_for(outputs)}
-        return replace(
-            self,
-            equations=tuple(joined),
-            ensemble=Ensemble(),
-            ranges={name: ranges[name] for name in ranges if name in kept},
-            limits={name: limit for name, limit in (self.limits | other.limits).items() if name in kept},
-            seen_states={name: s.seen_states[name] for name, s in owners.items() if name in s.seen_states},
-            errors={name: source.errors[name] for name, source in sources.items() if name in source.errors},
-            noise={name: source.noise[name] for name, source in sources.items() if name in source.noise},
-            fitted_by_likelihood=tuple(name for name, source in sources.items() if name in source.fitted_by_likelihood),
-        )
+        return other if set(outputs) == set(self.outputs) else joined(self, other, outputs)
 
     def require_inputs(self, record: Record, first: int = 0) -> None:
         """Raise `InputError` unless the record has every input's value from row `first` on."""
@@ -249,10 +205,8 @@ class Model(Dynamics[Equation]):
         noises = {self.signal_names.index(name): noise for name, noise in self.noise.items() if steps}
         table[list(noises), lag:] = np.nan  # their measurements don't correct the state
         if steps is None or len(noises) == len(self.outputs):
-            predicted, (reached,) = (
-                table[self.output_rows],
-                self.run(table, np.array([[lag, lag + rows]]), self.bounds(extremes)),
-            )
+            (reached,) = self.run(table, np.array([[lag, lag + rows]]), self.bounds(extremes))
+            predicted = table[self.output_rows]
         else:
             predicted, reached = self.run_corrected(table, lag, min(steps, rows), self.bounds(extremes))
         if reached < lag + rows:
@@ -265,83 +219,21 @@ class Model(Dynamics[Equation]):
     @cached_property
     def parts(self) -> list[Self]:
         """A model for each group of outputs that shares no signal with the rest. Apart, they start faster."""
-        groups: list[set[str]] = []
-        for equation in self.equations:
-            own = {equation.output, *equation.signals} - set(self.inputs)
-            groups = [each for each in groups if not each & own] + [own.union(*(g for g in groups if g & own))]
-        return [self._part(group | set(self.inputs)) for group in groups if group & set(self.outputs)]
-
-    def _part(self, signals: set[str]) -> Self:
-        by_signal: dict[str, Any] = {
-            name: {signal: value for signal, value in getattr(self, name).items() if signal in signals}
-            for name in ("ranges", "limits", "seen_states", "errors", "noise")
-        }
-        equations = tuple(each for each in self.equations if each.output in signals)
-        return replace(self, equations=equations, ensemble=Ensemble(), **by_signal)
-
-    def _output_depth(self, record: Record | None = None) -> int:
-        """How many of the last start rows must have measured outputs. One does, if a record has no more in a row."""
-        depth = max((sample.lag for sample in self.reads if sample.signal in self.outputs), default=0)
-        return 1 if depth > 1 and record and _is_slow(record, self.outputs) else depth
+        return unconnected_parts(self)
 
     def runs_in(self, record: Record, init: int | None) -> list[tuple[int, int, int]]:
         """The first start row, the first predicted row and the end of each run. One goes on through gaps in outputs."""
-        if not (least := self._least_start_rows(init)):
-            return [(start, start, stop) for start, stop in record.spans(self.inputs)]
-        spans, runs = np.array(record.spans(self.signal_names)).reshape(-1, 2), []
-        depth = max(self._output_depth(record), 1)
-        for start, stop in record.runs(self.inputs, self.signal_names):
-            own = spans[np.searchsorted(spans[:, 0], start) : np.searchsorted(spans[:, 0], stop)]
-            earliest = np.maximum(start + least, own[:, 0] + depth)
-            is_possible = (earliest <= own[:, 1]) & (earliest < stop)
-            wanted = start + max(least, min(self.start_rows, (stop - start) // 2) if init is None else 0)
-            if (in_time := is_possible & (earliest <= wanted)).any():
-                runs.append((start, int(min(wanted, own[in_time][-1, 1])), stop))
-            elif is_possible.any():
-                runs.append((start, int(earliest[is_possible][0]), stop))
-        return runs
+        return runs_in(self, record, init)
 
     def _stack(self, record: Record, with_outputs: bool) -> Floats:
         if with_outputs:
             return record.stack(self.signal_names)
         return np.vstack([record.stack(self.inputs), np.full((len(self.outputs), record.rows), np.nan)])
 
-    def _least_start_rows(self, init: int | None) -> int:
-        if init is None:
-            return self.start_rows - self.settling_rows
-        if not isinstance(init, Integral) or init < self.largest_lag:
-            raise InputError(
-                f"init = {init} is impossible: the model's largest lag is {self.largest_lag}; give that or more"
-            )
-        return int(init)
-
     def _require_suitable(self, record: Record, start_rows: int) -> None:
         common_sample_time([("the model", self.sample_time), (record.source, record.sample_time)])
         if record.rows <= start_rows:
             raise InputError(f"{record.source} has {record.rows} rows, and the model takes {start_rows} to start")
-
-    def _warn_of_inputs(self, record: Record) -> None:
-        for name in self.read_inputs:
-            self._warn_outside(repr(name), self.ranges[name], _INPUT_SLACK, record.signals[name], record.source, 0)
-
-    def _warned_of_outputs(self, outputs: Floats, record: Record, init: int) -> dict[str, Floats]:
-        for name, signal in zip(self.outputs, outputs, strict=True):
-            self._warn_outside(f"the simulated {name!r}", self.ranges[name], _OUTPUT_SLACK, signal, record.source, init)
-        return dict(zip(self.outputs, outputs, strict=True))
-
-    @staticmethod
-    def _warn_outside(
-        label: str, fitted: tuple[float, float], slack: float, signal: Floats, source: str, first: int
-    ) -> None:
-        low, high = fitted
-        outside = (signal[first:] < low - slack * (high - low)) | (signal[first:] > high + slack * (high - low))
-        if outside.any():
-            row = first + outside.argmax() + 1
-            message = (
-                f"{label} leaves the range that the model was fitted on ({low:.6g} to {high:.6g}) in "
-                f"{outside.sum():,} of the {len(signal):,} rows of {source}, first in data row {row}"
-            )
-            warnings.warn(message, ExtrapolationWarning, stacklevel=4)
 
 
 def errors_of(
@@ -355,10 +247,9 @@ def errors_of(
         return dict.fromkeys(model.outputs, math.inf)
 
 
-def _is_slow(record: Record, outputs: Sequence[str]) -> bool:
-    """Whether the outputs come again and again, but never for three samples in a row."""
-    spans = record.spans(outputs)
-    return len(spans) > 2 and max(stop - start for start, stop in spans) < 3
+def pooled_error(errors: Collection[float]) -> float:
+    """Of several outputs: the geometric mean, since each has a unit of its own."""
+    return float(math.prod(each ** (1 / len(errors)) for each in errors))
 
 
 def _require_filled(name: str, values: Floats, first_row: int, record: Record, needed: str) -> None:

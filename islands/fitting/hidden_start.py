@@ -1,5 +1,6 @@
 """Estimates the state of a model with hidden signals, by fitting its free run to a record's first rows."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,17 @@ _THREADS = ThreadpoolController()
 def seen_moments(simulated: Ints) -> Ints:
     """Of the `simulated` columns of the training runs, those whose states a model keeps."""
     return np.asarray(simulated[np.linspace(0, len(simulated) - 1, _SEEN_MOMENTS).astype(int)])
+
+
+def seen_states(
+    signals: Mapping[str, Floats], depths: Mapping[str, int], simulated: Ints
+) -> dict[str, tuple[tuple[float, ...], ...]]:
+    """As a model holds them, from its training runs. `depths` has the number of past samples of each simulated one."""
+    moments = seen_moments(simulated)
+    return {
+        name: tuple(tuple(signals[name][moments - lag].tolist()) for lag in range(1, depth + 1))
+        for name, depth in depths.items()
+    }
 
 
 def error_sizes(residual: Floats, least: float, unit: float = 1.0) -> tuple[float, float]:

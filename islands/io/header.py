@@ -99,10 +99,10 @@ def _separator(text: str, names: Sequence[str]) -> str:
     whole = ['"[^"]*"', *map(re.escape, sorted(names, key=len, reverse=True)), "['\"]"]
     row = re.sub("|".join(whole), "x", text, flags=re.IGNORECASE).partition("\n")[0]
     # Between numbers, a tab among spaces is padding, and so is a comma within them a decimal mark.
-    if " " in row.strip() and len(cells := row.split()) > 1 and all(map(_is_whole_number, cells)):
+    if " " in row.strip() and len(cells := row.split()) > 1 and all(map(_is_one_number, cells)):
         return " "
     return next((each for each in _SEPARATORS if each in row.removeprefix("# ").strip(" ")), NO_SEPARATOR)
 
 
-def _is_whole_number(cell: str) -> bool:
+def _is_one_number(cell: str) -> bool:
     return is_number(cell) and cell.strip(",") == cell

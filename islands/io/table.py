@@ -13,7 +13,7 @@ from islands.core.errors import InputError, listed
 from islands.core.records import require_size
 from islands.io.cells import Column, as_text, is_number_type, numbers_in, signals_in
 from islands.io.columns import Request, count_found, loosely, position
-from islands.io.time_column import clock_of, is_named_time, time_columns
+from islands.io.time_column import clock_of, time_columns, time_likeness
 from islands.sampling.log import Log
 
 HEAD_ROWS = 200
@@ -45,7 +45,7 @@ class Table:
             return log
         positions = [position(self.columns, name, names, self.source) for name in names]
         timed = time_columns(self, positions, request)
-        if self.sample_time and request.time == "auto" and not any(is_named_time(self.columns[at]) for at in timed):
+        if self.sample_time and request.time == "auto" and not any(time_likeness(self.columns[at]) for at in timed):
             timed = []
         fetched = self.fetch(positions + timed)
         return self._log_of(self._signals(dict(zip(names, fetched, strict=False))), timed, fetched, positions, request)

@@ -14,7 +14,7 @@ from islands.io.cells import MOST_WORDS, Column, as_text, matching
 from islands.io.columns import Request, loosely, position
 from islands.io.stamps import CLOCK, readings_of
 from islands.sampling.log import Clock
-from islands.sampling.timing import DROPPED, Reading, even_spacing, usual_step
+from islands.sampling.timing import DROPPED, TimeReading, even_spacing, usual_step
 
 if TYPE_CHECKING:
     from islands.io.table import Table
@@ -35,8 +35,8 @@ _LEAST_STEPS = 4
 _FIRST = 3  # the columns in which stamps are looked for
 
 
-def is_named_time(column: str) -> int:
-    """How likely the name alone makes it. A capital T may be a temperature."""
+def time_likeness(column: str) -> int:
+    """How likely its name alone makes it the time, or 0. A capital T may be a temperature."""
     plain = re.sub("[_/ ]+", " ", loosely(column)).lstrip("~$@* ")
     ranks = (len(_NAMES) - rank for rank, name in enumerate(_NAMES) if re.fullmatch(name + _UNIT, plain))
     return 0 if re.fullmatch(_CAPITAL_T, column) else next(ranks, 0)
@@ -48,7 +48,7 @@ def time_columns(table: "Table", taken: list[int], request: Request) -> list[int
         return []
     free = [at for at in range(len(table.columns)) if at not in taken]
     named = sorted(
-        (at for at in free if is_named_time(table.columns[at])), key=lambda at: -is_named_time(table.columns[at])
+        (at for at in free if time_likeness(table.columns[at])), key=lambda at: -time_likeness(table.columns[at])
     )
     if request.time == "auto":
         hinted = [at for at in free if _is_hinted(table.columns[at])]
@@ -80,10 +80,10 @@ def clock_of(table: "Table", at: int, columns: list[Column], request: Request) -
         cell = shown(as_text(cells[row : row + 1])[0].as_py() or "")
         raise InputError(f"{table.place(row)}, {label} holds {cell}, which is no time; correct it, or give --time none")
     if request.time == "auto" and (flaw := _flaw(name, best)):
-        table.left_out += [f"{name!r} as the time, since {flaw}"] if is_named_time(name) else []
+        table.left_out += [f"{name!r} as the time, since {flaw}"] if time_likeness(name) else []
         return None
-    step, counts = usual_step(best.times), not best.unit and not is_named_time(name) and not _is_hinted(name)
-    if request.time == "auto" and step < 0 and not (best.unit or is_named_time(name) or is_index):
+    step, counts = usual_step(best.times), not best.unit and not time_likeness(name) and not _is_hinted(name)
+    if request.time == "auto" and step < 0 and not (best.unit or time_likeness(name) or is_index):
         cure = f"give --time {name!r} if the newest row comes first, or else --time none"
         raise InputError(f"{table.source}, {label} runs backwards like a clock; {cure}")
     for other in others if best.origin is not None else ():
@@ -95,13 +95,13 @@ def clock_of(table: "Table", at: int, columns: list[Column], request: Request) -
     return Clock("time" if is_index else name, label, cells, best, counts_rows)
 
 
-def _flaw(name: str, best: Reading) -> str:
+def _flaw(name: str, best: TimeReading) -> str:
     """A number that no name calls the time must run like a clock, and only a hint allows it to do so unevenly."""
     if not _is_readable(best.times):
         return "it holds no times"
     if not (usual := usual_step(best.times)):
         return "it doesn't change"
-    if best.unit or is_named_time(name) or _is_index(name):
+    if best.unit or time_likeness(name) or _is_index(name):
         return ""
     with np.errstate(all="ignore"):
         steps = np.diff(times := (best.times[np.isfinite(best.times)] if _is_hinted(name) else best.times) / usual)
@@ -110,13 +110,13 @@ def _flaw(name: str, best: Reading) -> str:
     return "" if is_clock and (_is_hinted(name) or even_spacing(times)) else "it doesn't run like a clock"
 
 
-def _ranked(readings: list[Reading]) -> list[Reading]:
+def _ranked(readings: list[TimeReading]) -> list[TimeReading]:
     """A wrong reading tears an even record apart at midnight, or at each full minute."""
     readings = [replace(each, times=_unwrapped(each)) if each.period else each for each in readings]
     return sorted(readings, key=_jumps) if readings[1:] else readings
 
 
-def _unwrapped(reading: Reading) -> Floats:
+def _unwrapped(reading: TimeReading) -> Floats:
     times, known = reading.times.copy(), np.isfinite(reading.times)
     sign = -1 if usual_step(times) < 0 else 1
     wraps = sign * np.diff(times[known], prepend=times[known][:1]) < -reading.period / 2
@@ -124,7 +124,7 @@ def _unwrapped(reading: Reading) -> Floats:
     return times
 
 
-def _jumps(reading: Reading) -> tuple[int, int]:
+def _jumps(reading: TimeReading) -> tuple[int, int]:
     steps = np.diff(reading.times[np.isfinite(reading.times)]) / (usual_step(reading.times) or 1.0)
     return int(np.isinf(reading.times).sum()), int(np.sum((steps < 0) | (steps > DROPPED)))
 

@@ -74,9 +74,8 @@ class Job:
         settings = self.settings
         if not self.priors and settings.prior_worth is not None:
             raise InputError("prior_worth is given without a prior; add --prior, or leave it out")
-        screening = Screening(self.records, self.inputs, self.outputs)
-        Training.from_records(self.records, self.inputs, self.outputs, self.priors)  # names a mistake first
-        cells = [] if settings.keep_cells else screening.before_fit()
+        screening = self.screened()
+        cells = screening.cells
         with ExitStack() as cleanup:
             searches = self._searches(on_epoch, checkpoint, cleanup)
             fit = self._fit_without(cells, searches)
@@ -88,6 +87,21 @@ class Job:
                 )
                 fit = self._fit_without(revised, searches)
         return replace(fit, ensemble=self.without(fit.bad_cells).with_band(fit.model).ensemble)
+
+    def screened(self) -> Screening:
+        """With the bad `cells` that can be told before a fit."""
+        screening = Screening(self.records, self.inputs, self.outputs)
+        Training.from_records(self.records, self.inputs, self.outputs, self.priors)  # names a mistake first
+        if not self.settings.keep_cells:
+            screening.before_fit()
+        return screening
+
+    def training_without(self, cells: Sequence[BadCells]) -> Training:
+        records, bridge = self.without(cells).records, not self.settings.keep_cells
+        return Training.from_records(records, self.inputs, self.outputs, self.priors, bridge=bridge)
+
+    def described(self, cells: Sequence[BadCells]) -> list[str]:
+        return [each.described(self.records[each.record].source) for each in cells]
 
     def fit_as_it_is(self) -> Fit:
         """With no look for bad cells, and no band."""
@@ -108,21 +122,15 @@ class Job:
         return self if self.settings.keep_cells else replace(self, records=cleaned(self.records, self.inputs, cells))
 
     def _fit_without(self, cells: list[BadCells], searches: FitSearches) -> Fit:
-        settings, records = self.settings, self.without(cells).records
-        training = Training.from_records(
-            records, self.inputs, self.outputs, self.priors, bridge=not settings.keep_cells
-        )
-        fit = settings.family.fit(training, settings, searches)
-        left_out = [each.described(self.records[each.record].source) for each in cells]
-        notes = [*fit.training.prior_notes, *fit.notes]
-        return replace(fit, warnings=[*input_doubts(training), *fit.warnings, *left_out], notes=notes, bad_cells=cells)
+        training = self.training_without(cells)
+        fit = self.settings.family.fit(training, self.settings, searches)
+        doubts = [*input_doubts(training), *fit.warnings, *self.described(cells)]
+        return replace(fit, warnings=doubts, notes=[*fit.training.prior_notes, *fit.notes], bad_cells=cells)
 
     def _revised(self, fit: Fit, screening: Screening) -> list[BadCells]:
         """The bad cells as the fitted model shows them. It may foresee some, and bring out others."""
-        records, cells = (
-            self.without(fit.bad_cells).records,
-            [each for each in fit.bad_cells if each.signal in self.inputs],
-        )
+        records = self.without(fit.bad_cells).records
+        cells = [each for each in fit.bad_cells if each.signal in self.inputs]
         predictions = (
             [_predicted(fit.model, record, 1) for record in records] if len(cells) < len(fit.bad_cells) else []
         )

@@ -4,9 +4,7 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-from islands.core.equation import AnyEquation
-from islands.core.errors import IslandsError
-from islands.core.expressions import Operation, degree, nodes
+from islands.core.errors import InputError
 from islands.families.ensemble import Ensemble
 from islands.families.fit import Fit
 from islands.families.model import Model
@@ -19,10 +17,16 @@ _ISLANDS, _MOST_GENERATIONS, _SHARE = 2, 20, 5  # a linear search is over soon: 
 _log = logging.getLogger(__name__)
 
 
-def best_linear(job: Job, fit: Fit) -> Model[Any] | None:
-    """From a short search. It is the chosen model if that is linear, and None if the data are too few for one."""
-    if all(map(_is_linear, fit.model.equations)):
-        return replace(fit.model, ensemble=Ensemble())
+def with_best_linear(job: Job, fit: Fit) -> Fit:
+    """From a short search. It is the chosen model if that is linear. If the data allow none, a note says why."""
+    try:
+        model = fit.model if all(each.is_linear for each in fit.model.equations) else _searched(job, fit)
+    except InputError as error:
+        return replace(fit, notes=[*fit.notes, f"There is no linear model to compare: {error}."])
+    return replace(fit, linear=replace(model, ensemble=Ensemble()))
+
+
+def _searched(job: Job, fit: Fit) -> Model[Any]:
     given = job.settings
     kept = {
         name: getattr(given, name, None) for name in ("seed", "survey", "ny", "nu", "lags", *Placement.model_fields)
@@ -32,12 +36,4 @@ def best_linear(job: Job, fit: Fit) -> Model[Any] | None:
     settings = FitSettings(**layout, **{name: value for name, value in kept.items() if value is not None})
     linear = Job(job.without(fit.bad_cells).records, job.inputs, job.outputs, settings)
     _log.info("Looking for the best linear model, to compare")
-    try:
-        return replace(linear.fit_as_it_is().model, ensemble=Ensemble())
-    except IslandsError:
-        return None
-
-
-def _is_linear(equation: AnyEquation) -> bool:
-    names = {node.name for node in nodes(equation.expression) if isinstance(node, Operation)}
-    return bool(equation.summands) and names <= {"+", "-", "*"} and degree(equation.expression) < 2
+    return linear.fit_as_it_is().model

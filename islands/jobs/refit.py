@@ -6,11 +6,9 @@ from typing import Any
 from islands.core.bad_cells import BadCells
 from islands.core.errors import InputError
 from islands.core.records import common_sample_time
-from islands.core.training import Training
 from islands.families.model import Model
 from islands.families.model_file import model_to_json
 from islands.fitting.survey.doubts import input_doubts
-from islands.fitting.survey.screening import Screening
 from islands.io.names import DATA_FILE, MODEL_FILE, RUN_FILE
 from islands.io.run_folder import claim_run_folder
 from islands.jobs.job import Job
@@ -21,12 +19,9 @@ def refit_into(out: Path, model: Model[Any], source: str, job: Job) -> tuple[Mod
     """The new model with its band, the cells that were left out, and warnings. `source` names the old model."""
     common_sample_time([("the model", model.sample_time), *((each.source, each.sample_time) for each in job.records)])
     with claim_run_folder(out) as folder:
-        Training.from_records(job.records, job.inputs, job.outputs)  # names a mistake first
-        cells = [] if job.settings.keep_cells else Screening(job.records, job.inputs, job.outputs).before_fit()
-        clean = job.without(cells)
-        training = Training.from_records(clean.records, job.inputs, job.outputs, bridge=True)
+        clean = job.without(cells := job.screened().cells)
         renewed = clean.with_band(model.refit(clean.records))
-        warnings = [*input_doubts(training), *(each.described(job.records[each.record].source) for each in cells)]
+        warnings = [*input_doubts(job.training_without(cells)), *job.described(cells)]
         changes = {"finished": True, "refit_of": source, "warnings": warnings, "bad_cells": cells}
         try:
             write_records(job, folder)

@@ -27,7 +27,7 @@ from islands.jobs.job_file import (
     read_job,
     write_records,
 )
-from islands.jobs.linear import best_linear
+from islands.jobs.linear import with_best_linear
 from islands.jobs.searches import OnEpoch, unwatched
 from islands.jobs.storage import save_fit
 from islands.runner.checkpoint import PATTERN, Checkpoint
@@ -113,8 +113,7 @@ def _carry_out(job: Job, description: Description, folder: RunFolder, on_epoch: 
     with SignalGuard() as signals:
         try:
             with signals.released():
-                fit = job.fit(record_and_report, checkpoint)
-                fit = replace(fit, linear=best_linear(job, fit))
+                fit = with_best_linear(job, job.fit(record_and_report, checkpoint))
         except (KeyboardInterrupt, SystemExit):
             if recorded and _has_checkpoint(folder):
                 _log.info("Stopping, and saving the best model so far")

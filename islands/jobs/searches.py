@@ -10,7 +10,7 @@ from typing import Any
 from joblib import cpu_count
 
 from islands.core.search import Genome, Search, State
-from islands.families.family import Request, group_name
+from islands.families.family import SearchRequest, group_name
 from islands.families.settings import FitSettings
 from islands.fitting.work import WORK_WORTH_RAY, WORK_WORTH_WORKERS
 from islands.runner.backends import backend_at, has_joined_ray, is_private_ray_up, is_ray_worker
@@ -81,9 +81,9 @@ class FitSearches:
         part: object = None,
         aside: RunSettings | None = None,
     ) -> RunResult[Genome]:
-        return self.run_all([Request(outputs, search, part, aside)])[0]
+        return self.run_all([SearchRequest(outputs, search, part, aside)])[0]
 
-    def run_all(self, requests: Iterable[Request]) -> list[RunResult[Any]]:
+    def run_all(self, requests: Iterable[SearchRequest]) -> list[RunResult[Any]]:
         runs = run_searches(map(self._plan, requests), self._backend)
         self.was_interrupted |= any(run.stopped_by == "interrupt" for run in runs)
         return runs
@@ -91,7 +91,7 @@ class FitSearches:
     def each(self, function: Callable[[Argument], Result], arguments: Sequence[Argument]) -> list[Result]:
         return run_each(function, arguments, self._backend)
 
-    def _plan(self, request: Request) -> Plan:
+    def _plan(self, request: SearchRequest) -> Plan:
         outputs, search, part, aside = request
         checkpoint = self.checkpoint and self.checkpoint.part(self.outputs.index(outputs[0]) + 1)
         if checkpoint and part is not None:

@@ -53,9 +53,8 @@ class Appraisal:
 
 def score_rows(scores: Sequence[Score]) -> Rows:
     rows = [["data", "output", "model", "residual", "fit", "RMSE", "in the band"]]
-    for each in sorted(
-        scores, key=lambda each: [(s.record, s.output) for s in scores].index((each.record, each.output))
-    ):
+    places = {pair: place for place, pair in enumerate(dict.fromkeys((each.record, each.output) for each in scores))}
+    for each in sorted(scores, key=lambda each: places[each.record, each.output]):
         verdict = each.residual.brief if each.residual else "-"
         share = "-" if each.band_share is None else f"{each.band_share:.0%}"
         rows.append(

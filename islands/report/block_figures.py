@@ -11,10 +11,9 @@ from islands.core.evaluation import evaluate
 from islands.core.expressions import Expression, Operation, Sample, Summand, nodes
 from islands.families.model import Model
 from islands.report.figures import Figure, Picture, colour
-from islands.report.linear_figures import frequency_label
+from islands.report.linear_figures import BELOW_SLOWEST, LOWEST_FREQUENCY, frequency_label
 
 _POINTS, _MOST_SOURCES = 400, 8
-_LOWEST_FREQUENCY, _BELOW_SLOWEST = 1e-5, 30  # in cycles a sample; how far the axis reaches below the slowest pole
 
 
 def block_figures(model: Model[Any]) -> Iterator[Picture]:
@@ -69,14 +68,14 @@ def _frequency_response(model: Model[Any], equation: AnyEquation) -> Iterator[Pi
         equation.hidden or equation.output in equation.signals or len(equation.signals) == 1
     ):
         return
-    cycles = np.geomspace(_LOWEST_FREQUENCY, 0.5, 5 * _POINTS)
+    cycles = np.geomspace(LOWEST_FREQUENCY, 0.5, 5 * _POINTS)
     with np.errstate(all="ignore"):
         responses = dict(list(frequency_responses(equation, cycles).items())[:_MOST_SOURCES])
         gains = 20 * np.log10(np.abs(np.array(list(responses.values()))))
     if not responses:
         return
     moved = (np.abs(gains - gains[:, :1]) > 3).any(axis=0)
-    shown = cycles >= cycles[moved.argmax() if moved.any() else -1] / _BELOW_SLOWEST
+    shown = cycles >= cycles[moved.argmax() if moved.any() else -1] / BELOW_SLOWEST
     figure = Figure(frequency_label(model.sample_time), "gain, dB", heights=[180], type="log", dtick=1)
     for number, gain in enumerate(gains):
         figure.line(cycles[shown] / (model.sample_time or 1), gain[shown], colour(number))

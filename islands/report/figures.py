@@ -37,7 +37,7 @@ class Figure:
         total, below = sum(heights) + _TITLE * len(panels) * is_stacked, 0
         self._traces: list[dict[str, Any]] = []
         self._shared: dict[str, Any] = {}
-        self.layout: dict[str, Any] = {"height": total + _MARGIN, "annotations": [], "shapes": []}
+        self.layout: dict[str, Any] = {"height": total + _MARGIN, "annotations": []}
         self.layout["xaxis"] = _AXIS | {"title": _title(x, 60), "anchor": _y(len(panels) - 1), **x_options}
         for place in reversed(range(len(panels))):
             top = (below + heights[place]) / total

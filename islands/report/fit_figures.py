@@ -25,10 +25,7 @@ def front_figure(front: Sequence[Mapping[str, Any]], layout: FrontLayout) -> Pic
 
 
 def correlation_figure(result: ResidualTests, subject: str = "") -> Picture:
-    tests, figure = (
-        sorted(result.tests, key=lambda t: -t.largest / t.limit)[:_MOST_TESTS],
-        Figure("lag", "correlation / limit"),
-    )
+    tests, figure = result.worst_first[:_MOST_TESTS], Figure("lag", "correlation / limit")
     figure.band([0, max(len(test.values) for test in tests) - 1], [-1, -1], [1, 1], GREY)
     for number, test in enumerate(tests):
         figure.line(np.arange(len(test.values)), test.values / test.limit, colour(number), test.name)

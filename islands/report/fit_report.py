@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-from islands.analysis.comparison import Trial
+from islands.analysis.comparison import Replay
 from islands.analysis.contributions import Contribution, contributions
 from islands.analysis.correlations import ResidualTests, residual_tests
 from islands.core.errors import ExtrapolationWarning, IslandsError
@@ -139,11 +139,11 @@ class _Report:
             self._notes.append(f"{undrawn:,} further record(s) count in the errors, and are not drawn.")
         for role, record, given, own in drawn:
             try:
-                trials = {"simulated": Trial(self._model, record)}
+                replays = {"simulated": Replay(self._model, record)}
             except IslandsError as error:
                 self._notes.append(f"No figure: {error}.")
             else:
-                yield record_figure(f"the {role} record {record.source}", trials, len(drawn), given, own)
+                yield record_figure(f"the {role} record {record.source}", replays, len(drawn), given, own)
 
     def _search_section(self, name: str, members: list[Row]) -> dict[str, Any]:
         layout = family_named(self._model.method).front
@@ -163,7 +163,7 @@ class _Report:
 
 
 def _test_section(result: ResidualTests) -> dict[str, Any]:
-    worst = sorted(result.tests, key=lambda test: -test.largest / test.limit)
+    worst = result.worst_first
     shown = [test for place, test in enumerate(worst) if place < _SHOWN_TESTS or not test.passed]
     rows = [[t.name, "passed" if t.passed else "failed", f"{t.largest:.3f}", f"{t.limit:.3f}"] for t in shown]
     rows += [[f"{len(worst) - len(shown)} others", "passed", "", ""]] * (len(shown) < len(worst))

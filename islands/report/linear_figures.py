@@ -10,8 +10,9 @@ from islands.analysis.linearisation import Linearisation
 from islands.analysis.state_space import Matrices, response_at, zeros_of
 from islands.report.figures import GREY, Figure, Picture
 
-_POINTS, _BELOW_SLOWEST = 300, 30
-_LOWEST, _HIGHEST = 1e-5, 0.4999  # cycles a sample
+LOWEST_FREQUENCY, _HIGHEST = 1e-5, 0.4999  # cycles a sample
+BELOW_SLOWEST = 30  # how far a frequency axis reaches below the slowest pole
+_POINTS = 300
 _SHOWN_LAG = 540  # degrees; a dead time's goes on falling
 _SHOWN_RADIUS = 2.5
 
@@ -41,7 +42,7 @@ def frequency_label(sample_time: float | None) -> str:
 def _bode(paths: list[_Path], sample_time: float | None) -> Picture:
     poles = np.concatenate([path.poles for path in paths]).astype(complex)
     corners = np.abs(np.log(poles[poles != 0])) / (2 * np.pi)
-    lowest = max(corners[corners > _LOWEST].min(initial=0.1) / _BELOW_SLOWEST, _LOWEST / _BELOW_SLOWEST)
+    lowest = max(corners[corners > LOWEST_FREQUENCY].min(initial=0.1) / BELOW_SLOWEST, LOWEST_FREQUENCY / BELOW_SLOWEST)
     peaks = np.abs(np.angle(poles)) / (2 * np.pi)
     cycles = np.union1d(
         np.geomspace(lowest, _HIGHEST, _POINTS), peaks[(peaks > lowest) & (peaks < _HIGHEST)] * (1 + 1e-9)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from islands.analysis.comparison import Trial
+from islands.analysis.comparison import Replay
 from islands.core.arrays import Floats, Ints
 from islands.core.bad_cells import BadCells
 from islands.core.records import Record
@@ -17,17 +17,17 @@ _MOST_MARKS, _BAD = 2000, "#d7191c"
 
 
 def record_figure(
-    label: str, trials: Mapping[str, Trial], figures: int, given: Record | None = None, cells: Sequence[BadCells] = ()
+    label: str, replays: Mapping[str, Replay], figures: int, given: Record | None = None, cells: Sequence[BadCells] = ()
 ) -> Picture:
-    """The trials share their rows, and the first has its band drawn. The page has so many such `figures`.
+    """The replays share their rows, and the first has its band drawn. The page has so many such `figures`.
 
     `given` is the record with its bad `cells` still in it.
     """
-    first = next(iter(trials.values()))
-    signals = {name: signal for trial in trials.values() for name, signal in trial.record.signals.items()}
-    outputs = list(dict.fromkeys(name for trial in trials.values() for name in trial.model.outputs))
-    inputs = list(dict.fromkeys(n for trial in trials.values() for n in trial.model.inputs if n not in outputs))
-    lines = len(inputs) + len(outputs) * (len(trials) + 3)
+    first = next(iter(replays.values()))
+    signals = {name: signal for replay in replays.values() for name, signal in replay.record.signals.items()}
+    outputs = list(dict.fromkeys(name for replay in replays.values() for name in replay.model.outputs))
+    inputs = list(dict.fromkeys(n for replay in replays.values() for n in replay.model.inputs if n not in outputs))
+    lines = len(inputs) + len(outputs) * (len(replays) + 3)
     points = _Points(first.record, int(np.clip(_VALUES_IN_A_PAGE // (figures * lines), _LEAST_POINTS, _MOST_POINTS)))
     axis, times, are_dates = _times_of(given or first.record)
     heights = [_OUTPUT_HEIGHT // (1 + (len(outputs) > 2))] * len(outputs) + [_INPUT_HEIGHT] * len(inputs)
@@ -43,9 +43,9 @@ def record_figure(
         figure.line(None, points.of(signals[name]), INK, "measured", panel, width=0.9)
         if len(alone := _lone_samples(signals[name])) and points.are_all:
             figure.marks(points.places(alone), signals[name][alone], INK, "measured", panel, symbol="circle", size=3)
-        for number, (model, trial) in enumerate(trials.items()):
-            if name in trial.model.outputs:
-                figure.line(None, points.of(trial.of(name)), colour(number), model, panel)
+        for number, (model, replay) in enumerate(replays.items()):
+            if name in replay.model.outputs:
+                figure.line(None, points.of(replay.of(name)), colour(number), model, panel)
     for panel, name in enumerate(inputs, len(outputs)):
         figure.line(None, points.of(signals[name]), GREY, name, panel, shape="hv" if points.are_all else "linear")
         figure.y_axis(panel, nticks=3)
@@ -54,15 +54,15 @@ def record_figure(
         # A sentinel at its own value would squeeze the rest into a line.
         values = np.clip((given or first.record).signals[each.signal][rows], np.nanmin(kept), np.nanmax(kept))
         figure.marks(points.places(rows), values, _BAD, each.fault, [*outputs, *inputs].index(each.signal))
-    legend = [("measured", INK), *((model, colour(number)) for number, model in enumerate(trials))]
+    legend = [("measured", INK), *((model, colour(number)) for number, model in enumerate(replays))]
     return figure.picture(_caption(label, first, points), legend + [("left out", _BAD)] * bool(cells), is_wide=True)
 
 
-def _caption(label: str, trial: Trial, points: "_Points") -> str:
+def _caption(label: str, replay: Replay, points: "_Points") -> str:
     sentences = [f"Free run on {label}."]
-    for place, name in enumerate(trial.model.outputs):
-        if trial.widths is not None and (share := trial.band_share(name, trial.misses(name))) is not None:
-            of, width = f" of {name}" * (len(trial.model.outputs) > 1), np.nanmedian(trial.widths[place])
+    for place, name in enumerate(replay.model.outputs):
+        if replay.widths is not None and (share := replay.band_share(name, replay.misses(name))) is not None:
+            of, width = f" of {name}" * (len(replay.model.outputs) > 1), np.nanmedian(replay.widths[place])
             sentences.append(f"The 90% band{of}, typically ±{width:.3g}, holds {share:.0%} of the record.")
     sentences += [f"A line goes through the extremes of each {points.stride:,} rows."] * (not points.are_all)
     return " ".join([*sentences, "Drag to zoom, and double-click to return."])

@@ -14,7 +14,7 @@ from islands.report.summary import table
 from islands.study.analysis import Comparison, Findings, Rank, Summary
 from islands.study.measures import MEASURES
 from islands.study.results import StudyResult
-from islands.study.statistics import LEVEL
+from islands.study.statistics import SIGNIFICANCE
 
 _MOST_FAILURES = 5
 
@@ -101,13 +101,13 @@ def verdicts(findings: Findings, measure: str) -> list[str]:
     if any(each.better for each in comparisons) and any(each.low == each.high < math.inf for each in summaries):
         lines.append("An interval without width means that the seed changes nothing, so the repeats are one result.")
     # Even a clean sweep of n pairs has p = 2 / 2^n.
-    if comparisons and len(comparisons) * 2.0 ** (1 - max(each.pairs for each in comparisons)) >= LEVEL:
-        needed = math.floor(math.log2(2 * len(comparisons) / LEVEL)) + 1
+    if comparisons and len(comparisons) * 2.0 ** (1 - max(each.pairs for each in comparisons)) >= SIGNIFICANCE:
+        needed = math.floor(math.log2(2 * len(comparisons) / SIGNIFICANCE)) + 1
         lines.append(f"These are too few repeats to show any difference; that takes {needed} or more.")
     if ranks := sorted((each for each in findings.ranks if each.measure == measure), key=lambda each: each.mean_rank):
         order = ", ".join(f"{each.setting} {each.mean_rank:.2f}" for each in ranks)
-        verdict = "they differ" if ranks[0].p < LEVEL else "no detectable difference"
-        if min(ranks[0].p, len(ranks) ** (1 - ranks[0].problems)) >= LEVEL:  # even if one setting won them all
+        verdict = "they differ" if ranks[0].p < SIGNIFICANCE else "no detectable difference"
+        if min(ranks[0].p, len(ranks) ** (1 - ranks[0].problems)) >= SIGNIFICANCE:  # even if one setting won them all
             verdict = "too few problems to tell"
         lines.append(f"Mean ranks over {ranks[0].problems} problems: {order}; {verdict} (p = {ranks[0].p:.2g}).")
     return lines

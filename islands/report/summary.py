@@ -55,7 +55,10 @@ def groups_of(job: Job) -> Groups:
 
 
 def error_rows(models: Mapping[str, Model[Any]], groups: Groups) -> tuple[list[list[str]], list[IslandsError]]:
-    """Each model's RMSEs on each group, and the reasons for those of the first model that are missing."""
+    """Each model's RMSEs on each group, and the reasons for those of the first model that are missing.
+
+    The others only stand beside it, so one of them that diverges is a finding and no failure.
+    """
     named = len(models) > 1
     rows, failures = [["data", *["model"] * named, "output", "one-step", "free run"]], []
     for label, records in groups:

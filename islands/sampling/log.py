@@ -14,7 +14,7 @@ from islands.core.arrays import Floats, Ints
 from islands.core.errors import InputError, listed
 from islands.core.records import Record, Timeline, is_same_step
 from islands.sampling import grid
-from islands.sampling.timing import Reading, even_spacing, spread_out, summer_time_shifts, usual_step
+from islands.sampling.timing import TimeReading, even_spacing, spread_out, summer_time_shifts, usual_step
 
 _OTHER_UNIT = 50  # steps that differ so many times are more likely seconds and minutes than two rates
 _MOST_RIVALS = 0.25  # of the rows, which may have other values than the row before at the same time
@@ -30,7 +30,7 @@ class Clock:
     name: str
     label: str
     cells: pa.ChunkedArray
-    reading: Reading
+    reading: TimeReading
     counts_rows: bool = False
     """Row numbers show dropped and shuffled rows, but are no sample time."""
 
@@ -79,7 +79,7 @@ class Log:
             raise InputError(f"the sample time must be a positive number, not {step}")
         rows, own = self.rows, self.sample_time
         if own and not (self.clock or len(self.breaks) or is_same_step(step or expected or own, own)):
-            self.clock = Clock("time", "its sample time", None, Reading(own * np.arange(rows, dtype=np.float64)))
+            self.clock = Clock("time", "its sample time", None, TimeReading(own * np.arange(rows, dtype=np.float64)))
         if self.clock:
             record = self._timed(self.clock, inputs, step, expected)
         else:

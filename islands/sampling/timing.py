@@ -17,7 +17,7 @@ DAY, _HOUR = 86_400.0, 3600.0
 
 
 @dataclass(frozen=True)
-class Reading:
+class TimeReading:
     """One way to read a time column. NaN marks a gap, and infinity a cell that is no time."""
 
     times: Floats
@@ -47,7 +47,7 @@ def usual_step(times: Floats) -> float:
     return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0.0
 
 
-def summer_time_shifts(times: Floats, steps: Floats, reading: Reading) -> Floats:
+def summer_time_shifts(times: Floats, steps: Floats, reading: TimeReading) -> Floats:
     """What to add at each step where the clocks were changed: back on any night, or forward on a likely Sunday."""
     usual, shifts = usual_step(times), np.zeros(len(steps))
     is_local = (reading.period or reading.origin is not None) and not reading.is_utc

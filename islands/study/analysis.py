@@ -10,7 +10,7 @@ import numpy as np
 from islands.core.settings import require_known
 from islands.study.measures import MEASURES
 from islands.study.results import Row, StudyResult
-from islands.study.statistics import LEVEL, friedman, holm, median_estimate, paired_test, rate_estimate
+from islands.study.statistics import SIGNIFICANCE, friedman, holm, median_estimate, paired_test, rate_estimate
 
 Cells = dict[str, dict[str, list[Row]]]
 """Runs by problem and setting."""
@@ -49,7 +49,7 @@ class Comparison:
     @property
     def better(self) -> str | None:
         """None if there is no detectable difference."""
-        return None if self.adjusted_p >= LEVEL else self.setting if self.effect > 0 else self.other
+        return None if self.adjusted_p >= SIGNIFICANCE else self.setting if self.effect > 0 else self.other
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from scipy import stats
 
 from islands.core.arrays import Flags, Floats
 
-LEVEL = 0.05
+SIGNIFICANCE = 0.05
 _HUGE = 1e300  # stands for infinity where SciPy would subtract it from itself
 _FEW = 13
 _TIE = 1e-9  # two fits of one model differ by rounding
@@ -40,7 +40,8 @@ def median_estimate(values: ArrayLike) -> Estimate:
     at least that chance. Fewer than six numbers can't give one, and its ends are then infinite.
     """
     ordered = np.sort(np.asarray(values, np.float64))
-    outside, padded = int(stats.binom.ppf(LEVEL / 2, len(ordered), 0.5)), [-math.inf, *ordered.tolist(), math.inf]
+    outside = int(stats.binom.ppf(SIGNIFICANCE / 2, len(ordered), 0.5))
+    padded = [-math.inf, *ordered.tolist(), math.inf]
     return Estimate(float(np.median(ordered)), padded[outside], padded[-1 - outside])
 
 

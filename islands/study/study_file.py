@@ -1,8 +1,6 @@
 """Reads a study file, and refuses any mistake in it before a run starts."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from islands.core.errors import InputError
+from islands.core.errors import InputError, prefixed
 from islands.core.settings import Settings, require_known, with_underscores
 from islands.families.settings import FitSettings, beside
 from islands.io.toml_file import read_toml
@@ -46,7 +44,7 @@ def read_study(path: str | PathLike[str], data: str | PathLike[str] | None = Non
     """
     path = Path(path)
     document = read_toml(path)
-    with _within(str(path)):
+    with prefixed(f"{path}:"):
         file = _File(**document)
         if file.generations and file.evaluations:
             raise InputError("generations and evaluations are both a budget; give only one")
@@ -59,7 +57,7 @@ def read_study(path: str | PathLike[str], data: str | PathLike[str] | None = Non
         cells = {}
         former = {}
         for (problem, table), (name, values) in product(tables.items(), settings.items()):
-            with _within(f"setting {name!r} on problem {problem!r}"):
+            with prefixed(f"setting {name!r} on problem {problem!r}:"):
                 layers = [beside(path, each) for each in (file.common, table.settings, values)]
                 cells[problem, name] = _fit_settings(file, *layers)
                 former[problem, name] = _fit_settings(file, *layers, is_former=True)
@@ -70,14 +68,6 @@ def read_study(path: str | PathLike[str], data: str | PathLike[str] | None = Non
         problems = {name: _problem(name, table, folder, file.repeats) for name, table in tables.items()}
     measures = tuple(dict.fromkeys(file.compare)) or _usual_measures(list(tables.values()))
     return Study(file.title or path.stem, file.seed, file.repeats, problems, cells, measures, file.baseline, former)
-
-
-@contextmanager
-def _within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _named_settings(file: _File) -> dict[str, Table]:
@@ -119,7 +109,7 @@ def _fit_settings(file: _File, *layers: Table, is_former: bool = False) -> FitSe
 
 
 def _problem_table(name: str, table: Table) -> PlantTable | FileTable:
-    with _within(f"problem {name!r}"):
+    with prefixed(f"problem {name!r}:"):
         table = with_underscores(table)
         require_known(table, PlantTable.model_fields | FileTable.model_fields, "key")
         if ("plant" in table) == ("train" in table):
@@ -128,7 +118,7 @@ def _problem_table(name: str, table: Table) -> PlantTable | FileTable:
 
 
 def _problem(name: str, table: PlantTable | FileTable, folder: Path, repeats: int) -> Problem:
-    with _within(f"problem {name!r}"):
+    with prefixed(f"problem {name!r}:"):
         problem = PlantProblem(table) if isinstance(table, PlantTable) else FileProblem(table, folder, repeats)
         lengths = (
             [table.test_rows] if isinstance(table, PlantTable) else [each.rows for each in problem.job(0, 0).tests]

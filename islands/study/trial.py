@@ -1,7 +1,6 @@
 """Carries out one run of a study, and boils it down to figures."""
 
 import math
-import statistics
 import time
 import warnings
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ from islands.core.records import Record
 from islands.families.ensemble import Ensemble
 from islands.families.family import Family
 from islands.families.fit import Fit, GroupFit
-from islands.families.model import Model, errors_of
+from islands.families.model import Model, errors_of, pooled_error
 from islands.families.model_file import model_to_json
 from islands.families.registry import register_family
 from islands.jobs.job import Job
@@ -114,28 +113,28 @@ def _ensemble_figures(model: Model[Any], records: Sequence[Record], start: int) 
     """Hindsight's band has one width, which holds just the share of these records."""
     misses, medians, widths = [], [], []
     for record in records:
-        for rows, run in runs_through(model, record, max(start, model.largest_lag) if start else None):
+        for rows, run in runs_through(model, record, _init_for(model, start)):
             measured, scored = record.stack(model.outputs)[:, rows], np.s_[:, run.start_rows :]
             misses.append(np.abs(measured - list(run.outputs.values()))[scored])
             medians.append((measured - list(run.median().values()))[scored])
             widths += [np.array(list(run.widths(LEVEL).values()))[scored]] if model.ensemble.floors else []
-    figures = {"ensemble_test_free_run_rmse": _mean(np.sqrt(np.nanmean(np.hstack(medians) ** 2, axis=1)).tolist())}
+    errors = np.sqrt(np.nanmean(np.hstack(medians) ** 2, axis=1))
+    figures = {"ensemble_test_free_run_rmse": pooled_error(errors.tolist())}
     if widths:
         miss, width = np.hstack(misses), np.hstack(widths)
         figures["band_share"] = float(np.mean((miss <= width)[~np.isnan(miss)]))
         if (hindsight := np.nanquantile(miss, LEVEL, axis=1)).all():
-            figures["band_width"] = _mean((np.median(width, axis=1) / hindsight).tolist())
+            figures["band_width"] = pooled_error((np.median(width, axis=1) / hindsight).tolist())
     return figures
 
 
 def _rmse(model: Model[Any], records: Sequence[Record], steps: int | None, start: int) -> float:
     """From row `start` on, or from the model's own start. It is infinite if the model diverges."""
-    return _mean(list(errors_of(model, records, steps, max(start, model.largest_lag) if start else None).values()))
+    return pooled_error(errors_of(model, records, steps, _init_for(model, start)).values())
 
 
-def _mean(errors: list[float]) -> float:
-    """Geometric, since outputs have units of their own."""
-    return min(errors) if len(errors) == 1 or not min(errors) else statistics.geometric_mean(errors)
+def _init_for(model: Model[Any], start: int) -> int | None:
+    return max(start, model.largest_lag) if start else None
 
 
 def _progress(curves: list[Curve], per_generation: int, target: float | None) -> dict[str, Any]:
@@ -150,7 +149,7 @@ def _progress(curves: list[Curve], per_generation: int, target: float | None) ->
     figures: dict[str, Any] = {
         "generations": generations,
         "evaluations": per_generation * (generations + 1),
-        "search_error": _mean([curve[-1][1] for curve in curves]),
+        "search_error": pooled_error([curve[-1][1] for curve in curves]),
         "generations_to_best": max(first_within(curve, _SETTLED * curve[-1][1]) for curve in curves),
     }
     if target is not None:

@@ -22,7 +22,7 @@ from islands import (
     step_responses,
     write_csv,
 )
-from islands.analysis.comparison import Trial
+from islands.analysis.comparison import Replay
 from islands.bands.calibration import calibrated
 from islands.families.ensemble import LEVELS, Ensemble, Floor
 from tests.cli.test_commands import islands, one_line
@@ -110,7 +110,7 @@ def test_it_starts_again_after_a_gap_in_the_input(refits):
     whole = noisy_lag(99)
     u = whole.signals["u"].copy()
     u[100:110] = np.nan
-    found = Trial(refits[0], Record(whole.signals | {"u": u})).widths[0]
+    found = Replay(refits[0], Record(whole.signals | {"u": u})).widths[0]
     assert np.isnan(found[100:110]).all()
     assert_allclose(found[110:], widths(refits[0], Record({name: each[110:] for name, each in whole.signals.items()})))
 

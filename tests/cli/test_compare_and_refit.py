@@ -112,3 +112,38 @@ def test_a_kernel_model_s_weights_follow_new_samples():
     refitted, test = model.refit([shifted()]), shifted()
     assert refitted.equations[0].centres == model.equations[0].centres
     assert refitted.rmse([test], 1)["y"] < 0.01 < 0.29 < model.rmse([test], 1)["y"]
+
+
+def integrating_log(poles, seed):
+    """Each output integrates its own lag of the input, and has a sensor's noise."""
+    random = np.random.default_rng(seed)
+    u = random.uniform(-1, 1, 400)
+    outputs = {name: lfilter([0, 0.1], np.poly([1, pole]), u) for name, pole in poles.items()}
+    return u, {name: y + random.normal(0, 1e-3, 400) for name, y in outputs.items()}
+
+
+def integrator(name, *more):
+    return [term(1.5, (name, 1)), term(-0.5, (name, 2)), term(0.12, ("u", 1)), *more]
+
+
+@pytest.mark.parametrize("likely", [(), ("y",)])
+def test_a_refitted_integrator_stays_exact(likely):
+    u, outputs = integrating_log({"y": 0.6}, 0)
+    refitted = replace(model_of(y=integrator("y")), fitted_by_likelihood=likely).refit([Record({"u": u} | outputs)])
+    first, second, gain = refitted.coefficients().values()
+    assert first + second == pytest.approx(1, abs=1e-12) and [second, gain] == pytest.approx([-0.6, 0.1], abs=0.005)
+
+
+def test_coupled_integrators_all_stay_exact():
+    u, outputs = integrating_log({"y": 0.6, "z": 0.4}, 1)
+    model = model_of(y=integrator("y"), z=integrator("z", term(1e-4, ("y", 1))))
+    for equation, pole in zip(model.refit([Record({"u": u} | outputs)]).equations, (0.6, 0.4), strict=True):
+        first, second = (each.coefficient for each in equation.terms[:2])
+        assert first + second == pytest.approx(1, abs=1e-12) and second == pytest.approx(-pole, abs=0.01)
+
+
+def test_an_old_model_that_diverges_is_shown_and_is_no_failure(tmp_path, capsys):
+    save_model(lag(pole=1.05), old := tmp_path / "old.json")
+    write_csv(train := tmp_path / "train.csv", log().signals)
+    assert islands("refit", old, train, "--out", tmp_path / "new") == 0
+    assert capsys.readouterr().out.splitlines()[-1].split()[1::3] == ["before", "diverges"]

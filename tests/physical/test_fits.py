@@ -147,3 +147,14 @@ def test_the_command_prints_errors_and_a_resumed_fit_needs_no_file(tmp_path, cap
     assert islands("resume", tmp_path / "part", "--generations=10") == 0
     assert (tmp_path / "part/model.json").read_bytes() == (tmp_path / "whole/model.json").read_bytes()
     assert load_model(tmp_path / "part").values["area"] == pytest.approx(10, rel=0.01)
+
+
+def test_a_fit_says_if_it_leaves_spans_out():
+    random = np.random.default_rng(0)
+    u = random.uniform(-1, 1, 2500)
+    y = lfilter([0, 0.5], [1, -0.5], u) + random.normal(0, 0.01, 2500)
+    u[::5] = np.nan
+    text = '[parameters]\na = 0.3\nb = 1\n[equations]\ny = "a*y[k-1] + b*u[k-1]"'
+    fit = fitted(Record({"u": u, "y": y}), text, keep_cells=True, islands=1, generations=1)
+    assert "Of the 1,500 rows, 1,200 were fitted, and the standard errors are theirs." in fit.notes
+    assert fit.model.values == pytest.approx({"a": 0.5, "b": 0.5}, abs=0.005)

@@ -12,7 +12,7 @@ from islands.families.family import Searches
 from islands.families.fit import Fit, GroupFit, Member
 from islands.families.kernel.front import KernelFront, describe_front
 from islands.families.kernel.model import KernelEquation, KernelModel
-from islands.families.kernel.plan import Plan, calibration_for, make_plan
+from islands.families.kernel.plan import KernelPlan, calibration_for, make_plan
 from islands.families.kernel.searches import RidgeTrials, exact_front, from_ridge, from_trade_offs
 from islands.families.kernel.settings import PAPER_RIDGES, KernelSettings
 from islands.runner.loop import RunResult
@@ -55,7 +55,7 @@ def fit_weights(given: Training, settings: KernelSettings, searches: Searches) -
     )
 
 
-def _needs_search(plan: Plan, settings: KernelSettings) -> bool:
+def _needs_search(plan: KernelPlan, settings: KernelSettings) -> bool:
     """Without a prior there is no trade-off, and the least squared error has a closed form."""
     return settings.front == "nsga2" and (bool(plan.problem.samples.from_prior.any()) or settings.loss != "squared")
 
@@ -64,7 +64,7 @@ def _model(training: Training, equations: Sequence[KernelEquation]) -> KernelMod
     return KernelModel(training.inputs, tuple(equations), training.ranges, training.sample_time)
 
 
-def _front(plan: Plan, run: RunResult[Floats] | None) -> KernelFront:
+def _front(plan: KernelPlan, run: RunResult[Floats] | None) -> KernelFront:
     if run:
         genes = np.array([candidate.genome for candidate in run.archive])
     else:
@@ -86,7 +86,7 @@ def _group(
     return GroupFit(members, front.chosen, front.trade_off, run)
 
 
-def _evolve(plan: Plan, settings: KernelSettings, searches: Searches) -> RunResult[Floats]:
+def _evolve(plan: KernelPlan, settings: KernelSettings, searches: Searches) -> RunResult[Floats]:
     outputs, breeding = [plan.output], (settings.population, settings.variation)
     if plan.share is not None:
         return searches.run(outputs, from_trade_offs(plan.problem, plan.share, *breeding))

@@ -7,7 +7,7 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.pareto import nondominated, thin
 from islands.families.kernel.model import KernelEquation
-from islands.families.kernel.plan import Plan
+from islands.families.kernel.plan import KernelPlan
 from islands.families.kernel.trade_off import TradeOff
 
 _LISTED = 12  # an archive has hundreds of members, and neighbours hardly differ
@@ -36,7 +36,7 @@ class KernelFront:
     where that has a closed form."""
 
 
-def describe_front(plan: Plan, genes: Floats) -> KernelFront:
+def describe_front(plan: KernelPlan, genes: Floats) -> KernelFront:
     """`genes` has a row for each member."""
     problem = plan.problem
     trade_off = [(measured, prior) for measured, prior in replace(problem, loss="squared").losses(genes).tolist()]
@@ -69,5 +69,5 @@ def _choose(points: Floats, share: float | None) -> int:
     return int(np.argmax(scores <= scores.min() * (1 + 1e-9)))
 
 
-def _equation(plan: Plan, problem: TradeOff, genes: Floats) -> KernelEquation:
+def _equation(plan: KernelPlan, problem: TradeOff, genes: Floats) -> KernelEquation:
     return KernelEquation.of(plan.output, plan.regressors, problem.basis, problem.weights(genes), plan.ranges)

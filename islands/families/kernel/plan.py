@@ -18,7 +18,7 @@ from islands.fitting.evidence.tuning import tune
 
 
 @dataclass(frozen=True)
-class Solution:
+class RidgeSolution:
     """A ridge solution, as `TradeOff.solve` takes it."""
 
     problem: TradeOff
@@ -27,14 +27,14 @@ class Solution:
 
 
 @dataclass(frozen=True)
-class Plan:
+class KernelPlan:
     output: str
     regressors: list[Sample]
     ranges: dict[str, tuple[float, float]]
     problem: TradeOff
     worth: float | None
     """How many measured samples the simulated ones count as. The paper's tuning has no such figure."""
-    baselines: dict[str, Solution]
+    baselines: dict[str, RidgeSolution]
 
     @property
     def share(self) -> float | None:
@@ -51,7 +51,7 @@ def calibration_for(given: Training, settings: KernelSettings) -> Calibration:
     return calibrate(given, {output: candidate_regressors(given, output, settings) for output in given.outputs})
 
 
-def make_plan(given: Training, calibration: Calibration, output: str, settings: KernelSettings) -> Plan:
+def make_plan(given: Training, calibration: Calibration, output: str, settings: KernelSettings) -> KernelPlan:
     """The baselines take the simulator as it was `given`."""
     worth, most_worth = settings.prior_worth, calibration.most_worths[output]
     training = calibration.training if most_worth else given.measured
@@ -66,20 +66,20 @@ def make_plan(given: Training, calibration: Calibration, output: str, settings: 
         baselines = {label: _pooled(part, settings) for label, part in parts.items()}
     if settings.tuning == "paper":
         problem = TradeOff.as_in_paper(samples, paper_basis(samples, settings.centres), settings.loss)
-        return Plan(output, regressors, training.ranges, problem, None, baselines)
+        return KernelPlan(output, regressors, training.ranges, problem, None, baselines)
     tuning = tune(samples, settings.centres, worth)
     if tuning.worth > most_worth:
         tuning = tune(samples, settings.centres, most_worth)
-    return Plan(
+    return KernelPlan(
         output, regressors, training.ranges, TradeOff.tuned(samples, tuning, settings.loss), tuning.worth, baselines
     )
 
 
-def _pooled(samples: Samples, settings: KernelSettings) -> Solution:
+def _pooled(samples: Samples, settings: KernelSettings) -> RidgeSolution:
     """Every sample counts the same."""
     share = float(samples.from_prior.mean())
     if settings.tuning == "paper":
         problem = TradeOff.as_in_paper(samples, paper_basis(samples, settings.centres), "squared")
-        return Solution(problem, share, PAPER_RIDGES[0])
+        return RidgeSolution(problem, share, PAPER_RIDGES[0])
     tuning = tune(samples, settings.centres, worth=float(samples.from_prior.sum()))
-    return Solution(TradeOff.tuned(samples, tuning, "squared"), share)
+    return RidgeSolution(TradeOff.tuned(samples, tuning, "squared"), share)

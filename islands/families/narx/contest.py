@@ -55,9 +55,7 @@ class Contest:
         least = min(map(self._excursion, self._good(groups[0])))
 
         def strays(each: Finalist) -> bool:
-            is_linear = all(
-                term.is_linear for equation in equations_of([each]) for term in equation.terms if term.factors
-            )
+            is_linear = all(equation.is_linear for equation in each.equations)
             is_own_law = each.criterion != "free run" and not each.hidden
             return not (is_linear or is_own_law) and rules.strays(self._excursion(each), least)
 

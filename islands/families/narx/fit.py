@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from islands.core.training import Training
 from islands.families.ensemble import Ensemble
-from islands.families.family import Request, Searches
+from islands.families.family import Searches, SearchRequest
 from islands.families.fit import Fit
 from islands.families.narx.budget import generation_work
 from islands.families.narx.contest import Contest, Winners
@@ -108,20 +108,20 @@ def _search(training: Training, spaces: Sequence[SearchSpace], searches: Searche
     return searched
 
 
-def _requests(space: SearchSpace, hidden: HiddenSpace | None, criteria: Sequence[Criterion]) -> Iterator[Request]:
+def _requests(space: SearchSpace, hidden: HiddenSpace | None, criteria: Sequence[Criterion]) -> Iterator[SearchRequest]:
     """One output's: by the free run, then by likelihood."""
     settings, outputs = space.settings, [space.alphabet.output]
     if settings.refine and space.survey.loops:
-        yield Request(outputs, NarxSearch(space, criteria, hidden))
+        yield SearchRequest(outputs, NarxSearch(space, criteria, hidden))
         return
-    yield Request(outputs, NarxSearch(space, hidden=hidden))
+    yield SearchRequest(outputs, NarxSearch(space, hidden=hidden))
     if settings.refine:
         likelihood, generations = (
             NarxSearch(space, criteria),
             max(settings.generation_limit // _ASIDE_SHARE, _LEAST_GENERATIONS),
         )
         aside = {"islands": len(likelihood.kinds), "generations": generations, "edges": None, "target_error": None}
-        yield Request(outputs, likelihood, "likelihood", settings.model_copy(update=aside))
+        yield SearchRequest(outputs, likelihood, "likelihood", settings.model_copy(update=aside))
 
 
 def _search_shared(

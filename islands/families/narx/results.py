@@ -9,11 +9,11 @@ import numpy as np
 
 from islands.core.training import Training
 from islands.families.fit import GroupFit, Member
-from islands.families.model import errors_of
+from islands.families.model import errors_of, pooled_error
 from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.limits import limits_for
 from islands.families.narx.model.model import NarxModel
-from islands.fitting.choice.joint import Team, pooled
+from islands.fitting.choice.joint import Team, as_one
 from islands.fitting.choice.rules import AMPLIFIED, JUDGED_ROWS, SETTLING_ROWS, Finalist
 from islands.fitting.hidden_start import HIDDEN_START_ROWS
 from islands.fitting.survey.survey import Survey
@@ -77,10 +77,9 @@ class Results:
         for team in front:
             model = model_of(self._training, team)
             model = replace(model, settling_rows=max(model.settling_rows, self._settling_rows))
-            own, (one_step, free_run) = (
-                pooled(tuple(team[place] for place in places)),
-                (_mean_of(errors_of(model, self._records, steps), outputs) for steps in (1, None)),
-            )
+            own = as_one(tuple(team[place] for place in places))
+            errors = (errors_of(model, self._records, steps) for steps in (1, None))
+            one_step, free_run = (pooled_error([each[name] for name in outputs]) for each in errors)
             figures = {
                 "terms": sum(len(equation.terms) for equation in model.equations_for(outputs)),
                 "complexity": float(own.complexity),
@@ -139,7 +138,3 @@ class Results:
             errors_of(self._model, records, None, self._model.start_rows + rows) for rows in (0, SETTLING_ROWS)
         )
         return any(few[name] > AMPLIFIED * many[name] and math.isfinite(many[name]) for name in few)
-
-
-def _mean_of(errors: dict[str, float], outputs: Sequence[str]) -> float:
-    return float(math.prod(errors[name] ** (1 / len(outputs)) for name in outputs))

@@ -24,7 +24,7 @@ from islands.families.narx.refinement.elites import RefinedElites, Walk
 from islands.families.narx.refinement.fitter import Fitter
 from islands.families.narx.refinement.walks import Refiner
 from islands.families.narx.search_space import SearchSpace
-from islands.families.narx.terms import Grammar, Pool
+from islands.families.narx.terms import Grammar, TermPool
 from islands.fitting.choice.rules import WHITE, Criterion
 from islands.fitting.choice.stability import StressTest
 
@@ -76,7 +76,7 @@ class NarxSearch(Caching):
         "island": Island,
         "kind": Kind,
         "population": Population,
-        "pool": Pool,
+        "pool": TermPool,
         "refinery": RefinedElites,
         "walk": Walk,
         "genome": Genome,

@@ -27,7 +27,7 @@ class Grammar(NamedTuple):
     neighbours: Ints  # shape (factors, 2): the same series at the nearest lags
 
 
-class Pool(NamedTuple):
+class TermPool(NamedTuple):
     """Structures with their objectives, one to a row."""
 
     terms: Ints
@@ -36,12 +36,12 @@ class Pool(NamedTuple):
 
 
 @compiled
-def new_pool(rows: int, width: int) -> Pool:
-    return Pool(np.zeros((rows, width), np.int64), np.zeros(rows, np.int64), np.zeros((rows, 2)))
+def new_pool(rows: int, width: int) -> TermPool:
+    return TermPool(np.zeros((rows, width), np.int64), np.zeros(rows, np.int64), np.zeros((rows, 2)))
 
 
 @compiled_inline
-def copy_row(source: Pool, row: int, target: Pool, to: int) -> None:
+def copy_row(source: TermPool, row: int, target: TermPool, to: int) -> None:
     for i in range(source.sizes[row]):
         target.terms[to, i] = source.terms[row, i]
     target.sizes[to] = source.sizes[row]
@@ -99,7 +99,7 @@ def is_allowed(term: int, grammar: Grammar) -> bool:
 
 
 @compiled_lean
-def add_term(pool: Pool, row: int, term: int, grammar: Grammar) -> bool:
+def add_term(pool: TermPool, row: int, term: int, grammar: Grammar) -> bool:
     """Insert a term in order, unless it is there already or the grammar rules it out."""
     size = pool.sizes[row]
     if size >= grammar.max_terms or not is_allowed(term, grammar):
@@ -117,7 +117,7 @@ def add_term(pool: Pool, row: int, term: int, grammar: Grammar) -> bool:
 
 
 @compiled_inline
-def drop_term(pool: Pool, row: int, place: int) -> None:
+def drop_term(pool: TermPool, row: int, place: int) -> None:
     pool.sizes[row] -= 1
     for i in range(place, pool.sizes[row]):
         pool.terms[row, i] = pool.terms[row, i + 1]

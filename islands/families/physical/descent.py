@@ -7,13 +7,14 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.limits import MAX_SUBSTEPS
 from islands.core.noise import Noise
-from islands.families.physical.problem import COARSE, FINE, Problem
+from islands.families.physical.problem import COARSE, FINE, PointProblem
 from islands.families.physical.runs import GUESSES, Point, Runs
 from islands.fitting.marquardt import Stopping
 
 ROUGHLY = Stopping(iterations=25, tolerance=1e-4, first_damping=1e-2, tries=8)
 EXACTLY = Stopping(iterations=100, tolerance=1e-9, first_damping=1e-4, tries=10)
 
+_BRIEFLY = ROUGHLY._replace(iterations=8)
 _GROWTH, _ROWS_PER_UNKNOWN = 4, 8
 _START_ROWS = 300
 # The integrator's error should be slight beside the residual. A kink makes it fall slowly, so beyond some substeps it
@@ -24,15 +25,15 @@ _MANY_SUBSTEPS = 32
 
 def descended(runs: Runs, point: Point, stopping: Stopping, noises: Sequence[Noise] = ()) -> Point | None:
     """None if it diverges. The outputs' weights follow their errors, so it goes again once those have changed."""
-    found = Problem(runs, point, runs.spans, runs.free, noises, COARSE if runs.switches else FINE).solved(stopping)
-    return found and Problem(runs, found, runs.spans, runs.free, noises).solved(stopping)
+    found = PointProblem(runs, point, runs.spans, runs.free, noises, COARSE if runs.switches else FINE).solved(stopping)
+    return found and PointProblem(runs, found, runs.spans, runs.free, noises).solved(stopping)
 
 
 def grown(runs: Runs, point: Point) -> Point | None:
     """On ever longer first parts of the runs. A wrong frequency, say, has no local minima in a short one."""
     rows, longest = _ROWS_PER_UNKNOWN * (len(runs.free) + len(runs.states) + 1), int(np.diff(runs.spans).max())
     while _GROWTH * rows < 2 * longest:
-        if not (found := Problem(runs, point, runs.first_part(rows), runs.free).solved(ROUGHLY._replace(iterations=8))):
+        if not (found := PointProblem(runs, point, runs.first_part(rows), runs.free).solved(_BRIEFLY)):
             return None
         point, rows = found, _GROWTH * rows
     return descended(runs, point, ROUGHLY)
@@ -42,7 +43,7 @@ def started(runs: Runs, values: Floats, substeps: int) -> Point | None:
     """These values, with the start values that suit them."""
     spans, lanes = runs.first_part(_START_ROWS), np.repeat(values[:, None], GUESSES, axis=1)
     point = runs.best_lane(lanes, runs.guessed_starts(), substeps, spans)
-    return point and Problem(runs, point, spans, runs.free[:0]).solved(ROUGHLY)
+    return point and PointProblem(runs, point, spans, runs.free[:0]).solved(ROUGHLY)
 
 
 def substeps_for(runs: Runs, values: Floats) -> int | None:

@@ -17,14 +17,14 @@ from islands.core.training import Training
 from islands.families.ensemble import Ensemble
 from islands.families.physical import descent
 from islands.families.physical.model import PhysicalModel
-from islands.families.physical.problem import Problem
+from islands.families.physical.problem import PointProblem
 from islands.families.physical.runs import Point, Runs, pooled
 from islands.families.physical.uncertainty import uncertainty_at
 from islands.fitting.choice import rules
-from islands.fitting.choice.adequacy import is_only_noise, noise_of
+from islands.fitting.choice.adequacy import NOISE_ROUNDS, is_only_noise, noise_of
 from islands.fitting.choice.rules import Finalist
 from islands.fitting.correlation import correlation_length
-from islands.fitting.hidden_start import HIDDEN_START_ROWS, error_sizes, seen_moments
+from islands.fitting.hidden_start import HIDDEN_START_ROWS, error_sizes, seen_states
 
 Physical = TypeVar("Physical", bound=PhysicalModel)
 
@@ -33,10 +33,9 @@ _TOO_STIFF = (
     "give the fastest state an equation for its rest in place of its derivative, or bound its parameters"
 )
 _MOST_STARTS = 400  # the normal matrix grows with their square
-_NOISE_ROUNDS = 3
 
 
-class Fitted(NamedTuple):
+class Polished(NamedTuple):
     model: PhysicalModel
     figures: Finalist
     is_too_stiff: bool
@@ -58,7 +57,7 @@ def repeatably() -> Iterator[None]:
         yield
 
 
-def finalists_from(runs: Runs, start: Point | None, complexity: float = 0.0) -> list[Fitted]:
+def finalists_from(runs: Runs, start: Point | None, complexity: float = 0.0) -> list[Polished]:
     """The fit to the free run, and then that with the noise. There are none if it diverges."""
     if not (point := start and descent.descended(runs, start, descent.EXACTLY)):
         return []
@@ -66,13 +65,13 @@ def finalists_from(runs: Runs, start: Point | None, complexity: float = 0.0) -> 
     if not (plain := descent.descended(runs, point, descent.EXACTLY)):
         return []
     point, noises = plain, _noises(runs, runs.residual(plain))
-    for _ in range(_NOISE_ROUNDS if any(map(any, noises)) else 0):
+    for _ in range(NOISE_ROUNDS if any(map(any, noises)) else 0):
         point = descent.descended(runs, point, descent.EXACTLY, noises) or point
         noises = _noises(runs, runs.residual(point))
     return [_fitted(runs, plain, complexity, ()), _fitted(runs, point, complexity, noises)]
 
 
-def winners_among(found: Sequence[Fitted], white_price: float) -> tuple[list[Fitted], Fitted]:
+def winners_among(found: Sequence[Polished], white_price: float) -> tuple[list[Polished], Polished]:
     """The front, and the chosen one."""
     plain, likely = (
         [f.figures for f in found if (f.figures.criterion == "free run") == side] for side in (True, False)
@@ -91,7 +90,7 @@ def refitted(model: Physical, records: Sequence[Record]) -> Physical:
     model = replace(model, ranges=model.ranges | given.ranges, sample_time=given.sample_time or model.sample_time)
     with repeatably():
         runs = Runs(model, history_for(model, given))
-        start = descent.started(runs, _values_of(model), model.substeps)
+        start = descent.started(runs, model.number_values, model.substeps)
         points = [start, start and descent.grown(runs, start)]
         if not (found := [each for point in points for each in finalists_from(runs, point)]):
             raise DivergenceError("the model diverges on these records, so there is no run to fit; start nearer")
@@ -105,14 +104,10 @@ def nudged(model: Physical, records: Sequence[Record]) -> Physical:
     noises = [model.noise[name] for name in model.outputs] if model.fitted_by_likelihood else []
     with repeatably():
         runs = Runs(model, training)
-        start = descent.started(runs, _values_of(model), model.substeps)
-        if not (point := start and Problem(runs, start, runs.spans, runs.free, noises).solved(descent.ROUGHLY)):
+        start = descent.started(runs, model.number_values, model.substeps)
+        if not (point := start and PointProblem(runs, start, runs.spans, runs.free, noises).solved(descent.ROUGHLY)):
             raise DivergenceError("the model diverges on these records")
     return model.with_numbers(point.values.tolist(), ensemble=Ensemble())
-
-
-def _values_of(model: PhysicalModel) -> Floats:
-    return np.array([each.value for each in model.numbers.values()], np.float64)
 
 
 def _noises(runs: Runs, residual: Floats) -> list[Noise]:
@@ -120,21 +115,18 @@ def _noises(runs: Runs, residual: Floats) -> list[Noise]:
     return [noise_of(each, runs.observed, runs.training, least)[0] for each, least in pairs]
 
 
-def _fitted(runs: Runs, point: Point, complexity: float, noises: Sequence[Noise]) -> Fitted:
+def _fitted(runs: Runs, point: Point, complexity: float, noises: Sequence[Noise]) -> Polished:
     """By likelihood, if it was fitted with `noises`."""
     uncertainty, model, least = uncertainty_at(runs, point, noises), runs.model, runs.least_errors.tolist()
     residual = runs.residual(point)
     kept = noises or _noises(runs, residual)
-    white = Problem(runs, point, runs.spans, runs.free, kept).whitened(residual[:, None])[:, 0]
+    white = PointProblem(runs, point, runs.spans, runs.free, kept).whitened(residual[:, None])[:, 0]
     signals = dict(zip(model.outputs + model.hidden, runs.signals, strict=True))
     simulated = np.concatenate([np.arange(*span) for span in runs.spans.tolist()])
     ranges = {
         name: (float(signals[name][simulated].min()), float(signals[name][simulated].max())) for name in model.hidden
     }
-    seen: dict[str, tuple[tuple[float, ...], ...]] = {}
-    for sample in runs.states if model.hidden else ():
-        moments = tuple(signals[sample.signal][seen_moments(simulated) - sample.lag].tolist())
-        seen[sample.signal] = (*seen.get(sample.signal, ()), moments)
+    depths = {sample.signal: sample.lag for sample in runs.states if model.hidden}
     sizes = map(error_sizes, residual[:, runs.observed], least)
     model = model.with_numbers(
         point.values.tolist(),
@@ -145,7 +137,7 @@ def _fitted(runs: Runs, point: Point, complexity: float, noises: Sequence[Noise]
         noise=dict(zip(model.outputs, kept, strict=True)),
         fitted_by_likelihood=model.outputs if any(map(any, noises)) else (),
         settling_rows=HIDDEN_START_ROWS * bool(runs.states),
-        seen_states=seen,
+        seen_states=seen_states(signals, depths, simulated),
         errors=dict(zip(model.outputs, sizes, strict=True)) if model.hidden else {},
         ensemble=Ensemble(),
     )
@@ -162,4 +154,4 @@ def _fitted(runs: Runs, point: Point, complexity: float, noises: Sequence[Noise]
         free_run_length=max(map(correlation_length, residual, least)),
         leaves_only_noise=all(map(is_only_noise, white[:, runs.observed], least)),
     )
-    return Fitted(model, figures, point.substeps == MAX_SUBSTEPS and not descent.is_accurate(runs, point))
+    return Polished(model, figures, point.substeps == MAX_SUBSTEPS and not descent.is_accurate(runs, point))

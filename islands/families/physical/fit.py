@@ -1,9 +1,6 @@
 """From training data and the user's equations to a model: a search on the islands, then the choice."""
 
-import statistics
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from islands.core.errors import InputError, listed
 from islands.core.expressions import Named, nodes
@@ -11,11 +8,11 @@ from islands.core.limits import MAX_SUBSTEPS
 from islands.core.training import Training
 from islands.families.family import Searches
 from islands.families.fit import Fit, GroupFit, Member
-from islands.families.model import errors_of
+from islands.families.model import errors_of, pooled_error
 from islands.families.physical import descent
 from islands.families.physical.elites import Solution
 from islands.families.physical.equations_file import read_physics
-from islands.families.physical.finalists import Fitted, finalists_from, history_for, repeatably, winners_among
+from islands.families.physical.finalists import Polished, finalists_from, history_for, repeatably, winners_among
 from islands.families.physical.model import PhysicalModel
 from islands.families.physical.moves import Space
 from islands.families.physical.runs import Runs
@@ -38,7 +35,7 @@ def fit_parameters(given: Training, settings: PhysicalSettings, searches: Search
     model = _written_model(given, settings)
     training, sample = history_for(model, given), history_for(model, given, _SEARCH_ROWS)
     with repeatably():
-        substeps = descent.substeps_for(Runs(model, sample), np.array(list(model.values.values())))
+        substeps = descent.substeps_for(Runs(model, sample), model.number_values)
     space = Space(replace(model, substeps=substeps or 1), sample, settings)
     run = searches.run(given.outputs, ParameterSearch(space))
     polish = _Polish(space.model, training, sample.rows == training.rows)
@@ -50,7 +47,8 @@ def fit_parameters(given: Training, settings: PhysicalSettings, searches: Search
     trade_off = [(member.figures["free_run_rmse"], member.figures["added_terms"]) for member in members]
     group = GroupFit(members, [each is chosen for each in front].index(True), trade_off, run)
     warnings = [f"{_DIVERGING}, so the fit is from other values; if it is poor, {_CURE}"] * (substeps is None)
-    return Fit([group], settings, given, warnings + _doubts(chosen.model, given), _notes(chosen, settings))
+    notes = _notes(chosen, settings) + _left_out(training, given)
+    return Fit([group], settings, given, warnings + _doubts(chosen.model, given), notes)
 
 
 def _written_model(training: Training, settings: PhysicalSettings) -> PhysicalModel:
@@ -95,19 +93,19 @@ class _Polish:
     training: Training
     was_searched: bool
 
-    def __call__(self, solution: Solution | None) -> list[Fitted]:
+    def __call__(self, solution: Solution | None) -> list[Polished]:
         runs = Runs(with_additions(self.model, solution.additions if solution else ()), self.training)
         with repeatably():
             if solution and self.was_searched:
                 return finalists_from(runs, solution.point, solution.complexity)
-            values = solution.point.values if solution else np.array(list(self.model.values.values()))
+            values = solution.point.values if solution else self.model.number_values
             start = descent.started(runs, values, (solution or self.model).substeps)
             return finalists_from(runs, start, solution.complexity if solution else 0.0)
 
 
-def _start_first(found: list[Fitted]) -> list[Fitted]:
+def _start_first(found: list[Polished]) -> list[Polished]:
     """Of fits that tie, the one from the user's start is kept. The others differ in what the data can't tell."""
-    kept: list[Fitted] = []
+    kept: list[Polished] = []
     for each in found:
         kind, error = (each.figures.criterion, each.figures.complexity), each.figures.held_out_error
         rivals = (other.figures for other in kept if (other.figures.criterion, other.figures.complexity) == kind)
@@ -116,12 +114,9 @@ def _start_first(found: list[Fitted]) -> list[Fitted]:
     return kept
 
 
-def _member(fitted: Fitted, training: Training) -> Member:
+def _member(fitted: Polished, training: Training) -> Member:
     model = fitted.model
-    one_step, free_run = (
-        statistics.geometric_mean(max(each, 1e-300) for each in errors_of(model, training.records, steps).values())
-        for steps in (1, None)
-    )
+    one_step, free_run = (pooled_error(errors_of(model, training.records, steps).values()) for steps in (1, None))
     added = sum(len(each.added) for each in model.equations)
     figures = {"added_terms": added, "complexity": fitted.figures.complexity * len(model.outputs)}
     return Member(model, model.outputs, figures | {"one_step_rmse": one_step, "free_run_rmse": free_run})
@@ -139,7 +134,13 @@ def _doubts(model: PhysicalModel, training: Training) -> list[str]:
     return found
 
 
-def _notes(chosen: Fitted, settings: PhysicalSettings) -> list[str]:
+def _left_out(fitted: Training, given: Training) -> list[str]:
+    if fitted.rows == (rows := given.rows_with_history(fitted.lag)):
+        return []
+    return [f"Of the {rows:,} rows, {fitted.rows:,} were fitted, and the standard errors are theirs."]
+
+
+def _notes(chosen: Polished, settings: PhysicalSettings) -> list[str]:
     if any(each.added for each in chosen.model.equations):
         return []
     if settings.add_terms:

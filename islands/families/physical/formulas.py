@@ -11,7 +11,7 @@ from functools import partial, reduce
 from typing import Any
 
 from islands.core.errors import InputError, shown
-from islands.core.expressions import FUNCTIONS, Expression, Named, Number, Sample, call
+from islands.core.expressions import FUNCTIONS, Expression, Named, Number, Sample, call, clipped
 from islands.core.limits import MAX_DEGREE, MAX_LAG
 from islands.core.settings import require_known
 
@@ -128,7 +128,7 @@ class Formulas:
             case "max" | "min", [_, _, *_]:
                 return reduce(partial(call, name), arguments)
             case "clip", [value, low, high]:
-                return call("min", call("max", value, low), high)
+                return clipped(value, low, high)
             case "pow", [base, exponent]:
                 return self._power(base, exponent)
             case "sqrt", [value]:

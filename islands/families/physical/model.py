@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
+from islands.core.arrays import Floats
 from islands.core.errors import listed
 from islands.core.records import Record
 from islands.families.model import Model
@@ -59,6 +62,10 @@ class PhysicalModel(Model[PhysicalEquation]):
             for term in each.added
         )
         return {each.name: each for each in (*self.parameters, *added)}
+
+    @property
+    def number_values(self) -> Floats:
+        return np.array([each.value for each in self.numbers.values()], np.float64)
 
     def with_numbers(self, values: Sequence[float], errors: Sequence[float | None] = (), /, **changes: Any) -> Self:
         """With other values and standard errors, in the order of `numbers`."""

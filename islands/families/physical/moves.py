@@ -16,7 +16,7 @@ from islands.families.physical.descent import ROUGHLY, descended, grown, started
 from islands.families.physical.draws import drawn
 from islands.families.physical.elites import Island, Solution, elites_among
 from islands.families.physical.model import PhysicalModel
-from islands.families.physical.problem import Problem
+from islands.families.physical.problem import PointProblem
 from islands.families.physical.runs import GUESSES, Point, Runs, pooled
 from islands.families.physical.settings import PhysicalSettings
 from islands.families.physical.terms import Addition, in_order, possible_additions, with_additions
@@ -78,7 +78,7 @@ class Generation:
 
     def from_start(self) -> Solution | None:
         runs = self._runs(())
-        point = started(runs, np.array(list(self._model.values.values())), self._model.substeps)
+        point = started(runs, self._model.number_values, self._model.substeps)
         found = (self._solution((), point and each(runs, point)) for each in (grown, _at_once))
         return min(filter(None, found), key=lambda each: each.error, default=None)
 
@@ -115,7 +115,7 @@ class Generation:
     def _without_needless(self, parent: Solution) -> Solution | None:
         """Without the term that a linearisation finds least worth its price, if there is one that isn't."""
         runs = self._runs(parent.additions)
-        if not (parent.additions and (problem := Problem(runs, parent.point, runs.spans, runs.free)).is_sound):
+        if not (parent.additions and (problem := PointProblem(runs, parent.point, runs.spans, runs.free)).is_sound):
             return None
         normal, first = problem.normal_matrix(problem.start), len(runs.free) - len(parent.additions)
         lower, gains = factorise(normal, len(normal) - 1, 1e-10), []
@@ -147,7 +147,7 @@ class Generation:
         runs, point = self._runs(additions), self._point_with(parent, additions)
         places = [len(self._model.parameters) + additions.index(each) for each in tried]
         moving = np.array([*(place for place in runs.free if place not in places), *places])
-        if not (problem := Problem(runs, point, runs.spans, moving)).is_sound:
+        if not (problem := PointProblem(runs, point, runs.spans, moving)).is_sound:
             return np.zeros(len(tried))
         normal, first = problem.normal_matrix(problem.start), len(moving) - len(tried)
         others = np.r_[:first, len(moving) : len(normal) - 1]

@@ -20,7 +20,7 @@ _TRIES = 3
 _SPREAD = 2.0  # of the range of a hidden state's run, within which its start is expected
 
 
-class Problem:
+class PointProblem:
     """About a point, whose errors set the outputs' weights. `moving` are the places of the values that it moves."""
 
     def __init__(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.core.arrays import Floats, Ints
-from islands.core.dynamics import DIVERGED_EXTENTS
+from islands.core.dynamics import bounds_about
 from islands.core.training import Training
 from islands.families.physical.equation import bounds_of
 from islands.families.physical.lanes import run_lanes
@@ -42,8 +42,7 @@ class Runs:
         self.observed = training.fitted
         self.sizes = self.measured[:, self.observed].std(axis=1)
         self.least_errors = ROUNDING_ERROR * np.abs(self.measured).max(axis=1)
-        margins = DIVERGED_EXTENTS * np.ptp(self.measured, axis=1)
-        self._bounds = np.column_stack([self.measured.min(axis=1) - margins, self.measured.max(axis=1) + margins])
+        self._bounds = bounds_about(self.measured)
         self.signals = np.zeros((len(model.outputs + model.hidden), self.measured.shape[1]))
         """The simulated ones of the last run's first lane."""
         self.work = 0.0

@@ -5,13 +5,12 @@ samples. An equation without a memory follows the states within a step. One with
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from islands.core.errors import InputError, listed
+from islands.core.errors import InputError, listed, prefixed
 from islands.core.expressions import (
     After,
     Carried,
@@ -71,7 +70,7 @@ class System:
         return {name: each for name, each in self.written.items() if isinstance(each, Sample)}
 
     def _read(self, equation: PhysicalEquation) -> Expression:
-        with _within(equation):
+        with prefixed(f"in the {'derivative' if equation.derivative else 'equation'} of {equation.output!r},"):
             written = self._formulas.read(equation.formula)
             for term in equation.added:
                 self.numbers.append(Named(f"c{len(self.numbers) + 1}", Number(term.coefficient)))
@@ -141,15 +140,6 @@ class System:
         for function, bound in (("max", equation.low), ("min", equation.high)):
             value = value if bound is None else call(function, value, bound)
         return value
-
-
-@contextmanager
-def _within(equation: PhysicalEquation) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        kind = "derivative" if equation.derivative else "equation"
-        raise InputError(f"in the {kind} of {equation.output!r}, {error}") from None
 
 
 def _depth(expressions: Sequence[Expression]) -> int:

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from islands.core.arrays import Floats
 from islands.core.noise import Noise
-from islands.families.physical.problem import Problem
+from islands.families.physical.problem import PointProblem
 from islands.families.physical.runs import Point, Runs
 from islands.fitting.choice.rules import WHITE
 from islands.fitting.correlation import correlation_length
@@ -34,7 +34,7 @@ def uncertainty_at(runs: Runs, point: Point, noises: Sequence[Noise]) -> Uncerta
     ]
     if not len(moving):
         return Uncertainty(errors, ())
-    slopes, residual, sizes = _slopes(runs, Problem(runs, point, runs.spans, moving, noises), point, len(moving))
+    slopes, residual, sizes = _slopes(runs, PointProblem(runs, point, runs.spans, moving, noises), point, len(moving))
     padding = np.zeros((max(len(moving) - len(slopes), 0), len(moving)))
     _, strengths, directions = np.linalg.svd(np.vstack([slopes, padding]), full_matrices=False)
     is_told = strengths > _NOTHING
@@ -61,7 +61,7 @@ def uncertainty_at(runs: Runs, point: Point, noises: Sequence[Noise]) -> Uncerta
     return Uncertainty(errors, tuple(tuple(names[place] for place in moving[group]) for group in groups))
 
 
-def _slopes(runs: Runs, problem: Problem, point: Point, count: int) -> tuple[Floats, Floats, Floats]:
+def _slopes(runs: Runs, problem: PointProblem, point: Point, count: int) -> tuple[Floats, Floats, Floats]:
     """What each parameter does that no start value can, in units of all that it does; the residual; those units."""
     problem.columns(point)
     columns = (problem.columns(point, _WIDER) + problem.columns(point, -_WIDER)) / 2

@@ -11,6 +11,9 @@ from islands.fitting.choice.rules import STEADY, WHITE
 from islands.fitting.correlation import correlation_length
 from islands.fitting.noise import fit_noise
 
+NOISE_ROUNDS = 3
+"""How often a plant and its noise are fitted in turn."""
+
 
 def is_only_noise(residual: Floats, least_error: float) -> bool:
     """It is white, and so is its size. A model's own error comes in bursts, wherever the plant does what it lacks."""

@@ -27,7 +27,7 @@ def team_merit(team: Team, prices: Sequence[float]) -> float:
     return sum(map(merit, team, prices))
 
 
-def pooled(team: Team) -> Finalist:
+def as_one(team: Team) -> Finalist:
     """As one finalist, with the sum of their complexities and the geometric mean of their held-out errors."""
     error = statistics.geometric_mean(each.held_out_error for each in team) if team[1:] else team[0].held_out_error
     return replace(team[0], complexity=sum(each.complexity for each in team), held_out_error=error)
@@ -35,8 +35,8 @@ def pooled(team: Team) -> Finalist:
 
 def team_front(teams: Sequence[Team], chosen: Team) -> list[Team]:
     """As `front_of`, for outputs that were searched together."""
-    figures = [pooled(team) for team in teams]
-    return [teams[figures.index(each)] for each in front_of(figures, pooled(chosen))]
+    figures = [as_one(team) for team in teams]
+    return [teams[figures.index(each)] for each in front_of(figures, as_one(chosen))]
 
 
 class JointChoice:

@@ -9,7 +9,7 @@ import numpy as np
 
 from islands.core.arrays import Floats, Ints
 from islands.core.compiled import compiled, compiled_inline, compiled_lean
-from islands.core.dynamics import DIVERGED_EXTENTS
+from islands.core.dynamics import bounds_about
 from islands.core.noise import Noise, whiten
 from islands.core.stepping import run_free
 from islands.core.training import Training
@@ -101,7 +101,6 @@ def lay_out_runs(
     measured = signals[first_output : first_output + len(outputs)].copy()
     if one_step_depth is not None:
         signals, first_output = np.vstack([signals, measured]), len(signals)
-    margins = DIVERGED_EXTENTS * np.ptp(measured, axis=1)
     return FreeRuns(
         table=np.vstack([signals, compute_series(series, signals)]),
         slopes=np.empty((len(series), len(weights))),
@@ -109,7 +108,7 @@ def lay_out_runs(
         first_output=first_output,
         measured=measured,
         sizes=sizes,
-        bounds=np.column_stack([measured.min(axis=1) - margins, measured.max(axis=1) + margins]),
+        bounds=bounds_about(measured),
         runs=runs,
         weights=weights,
         observed=laid.complete(one_step_depth or 0).astype(np.float64),

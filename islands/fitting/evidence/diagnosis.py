@@ -12,7 +12,7 @@ import numpy as np
 from islands.core.expressions import Sample
 from islands.core.training import LEAST_MEASURED_ROWS, Training
 from islands.fitting.evidence.correction import Correction
-from islands.fitting.evidence.mismatch import Comparison, Rows
+from islands.fitting.evidence.mismatch import Rows, SimulatorCheck
 from islands.fitting.evidence.samples import Samples
 from islands.fitting.evidence.selection import choose_among, simulators_regressors
 from islands.fitting.evidence.surrogate import Surrogate
@@ -88,7 +88,7 @@ class _Diagnosis:
         self._needed = list(candidates) if all_read else choose_among(self._measured, output, self._affordable(), None)
         """What a model would read without a simulator."""
         self._regressor_cost = 0.0 if all_read else _REGRESSOR_COST
-        self._comparisons: dict[tuple[int, int], Comparison] = {}
+        self._comparisons: dict[tuple[int, int], SimulatorCheck] = {}
 
     def verdict(self) -> Correction | Literal["useless"]:
         delay = self._likeliest_delay()
@@ -143,13 +143,13 @@ class _Diagnosis:
         cost = self._regressor_cost * len(self._needed)
         return self._compare(delay, history).score_without_simulator(self._needed) + cost
 
-    def _compare(self, delay: int, history: int) -> Comparison:
+    def _compare(self, delay: int, history: int) -> SimulatorCheck:
         """Of many rows, it takes a few stretches from all over the records."""
         if (delay, history) not in self._comparisons:
             rows = _rows(self._measured, history)
             stretches = [part[: _MOST_ROWS // _STRETCHES] for part in np.array_split(rows.numbers, _STRETCHES)]
             rows = replace(rows, numbers=np.concatenate(stretches))
-            comparison = Comparison(self._surrogate, rows, delay, self._regressors(delay), self._inputs)
+            comparison = SimulatorCheck(self._surrogate, rows, delay, self._regressors(delay), self._inputs)
             self._comparisons[delay, history] = comparison
         return self._comparisons[delay, history]
 

@@ -64,7 +64,7 @@ class Mismatch:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class SimulatorCheck:
     """Of the simulator, at one delay, with the measured samples."""
 
     surrogate: Surrogate

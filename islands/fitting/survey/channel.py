@@ -16,7 +16,7 @@ from islands.fitting.noise import nearest_possible, whiten_spans
 # first span's start. The last three are the noise's.
 LEVEL, GAIN, DELAY, LOG_T, LOG_S, START, SLOPE, NOISE = range(8)
 PARAMETERS = NOISE + 3
-_SETTLING_ROWS = 10  # whose mean stands for an input before its record began
+REST_BEFORE_ROWS = 10  # whose mean stands for an input before its record began
 
 
 class Channel(NamedTuple):
@@ -68,7 +68,7 @@ def lag_response(
 
     A fraction of a delay lies on the line between two samples.
     """
-    whole, weight, earlier = int(delay), gain * (1 - first - second), source[:_SETTLING_ROWS].mean()
+    whole, weight, earlier = int(delay), gain * (1 - first - second), source[:REST_BEFORE_ROWS].mean()
     result, part = np.full(len(source), last), delay - whole
     for k in range(begin, len(source)):
         newer = source[k - whole] if k >= whole else earlier

@@ -36,9 +36,7 @@ def loop_with_set_point(training: Training, name: str, output: str) -> Feedback 
         if other != name and np.ptp(wanted := training.signal(other)):
             own = lagged(u, (1, 2), rows)
             misses, coefficients = regress(own + lagged(wanted - y, range(3), rows), u[rows], robust=True)
-            leak, drive = 1 - coefficients[:2].sum(), coefficients[2:5].sum()
-            integrates = abs(leak) * u.std() < _NO_GAIN * abs(drive) * (wanted - y).std()
-            if integrates and typical(misses) < _TIGHT * typical(
+            if _sums_up(coefficients, u, wanted - y) and typical(misses) < _TIGHT * typical(
                 regress(own + lagged(wanted, range(3), rows), u[rows], True)[0]
             ):
                 return Feedback(name, output, True, other)
@@ -124,5 +122,10 @@ class _Law:
 def _integrates(u: Floats, y: Floats, rows: Ints) -> bool:
     """Whether the input sums the output up. As a plant, that would have no steady gain and a white input."""
     coefficients = regress(lagged(u, (1, 2), rows) + lagged(y, range(3), rows), u[rows])[1]
+    return _sums_up(coefficients, u, y) and bool(np.corrcoef(u[rows], u[rows - 1])[0, 1] > 0.5)
+
+
+def _sums_up(coefficients: Floats, u: Floats, source: Floats) -> bool:
+    """The coefficients are those of the input's last two samples, then of three of the `source`."""
     leak, drive = 1 - coefficients[:2].sum(), coefficients[2:5].sum()
-    return bool(abs(leak) * u.std() < _NO_GAIN * abs(drive) * y.std() and np.corrcoef(u[rows], u[rows - 1])[0, 1] > 0.5)
+    return bool(abs(leak) * u.std() < _NO_GAIN * abs(drive) * source.std())

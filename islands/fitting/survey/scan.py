@@ -7,7 +7,18 @@ import numpy as np
 from islands.core.arrays import Floats
 from islands.core.noise import Noise
 from islands.fitting.noise import whiten_spans
-from islands.fitting.survey.channel import DELAY, GAIN, LEVEL, LOG_S, LOG_T, NOISE, PARAMETERS, Channel, response
+from islands.fitting.survey.channel import (
+    DELAY,
+    GAIN,
+    LEVEL,
+    LOG_S,
+    LOG_T,
+    NOISE,
+    PARAMETERS,
+    REST_BEFORE_ROWS,
+    Channel,
+    response,
+)
 
 _STEP = 2.5  # between the grid's time constants
 _DAMPINGS = {1: (1.0,), 2: (1.0, 0.3)}
@@ -19,7 +30,8 @@ def scan(channel: Channel, noise: Noise) -> tuple[float, Floats]:
     size, target = 1 << (rows + channel.longest).bit_length(), _whitened(channel, noise, channel.target)
     target -= channel.observed * target.sum() / channel.observed.sum()
     spectrum, best, chosen = np.fft.rfft(target, size), -1.0, np.zeros(PARAMETERS)
-    at_rest = channel._replace(source=channel.source - channel.source[:10].mean(), target=np.zeros(rows), lead_in=0)
+    moves = channel.source - channel.source[:REST_BEFORE_ROWS].mean()
+    at_rest = channel._replace(source=moves, target=np.zeros(rows), lead_in=0)
     delays = np.arange(1, channel.longest + 1)
     for log_time in np.arange(-0.5, math.log(rows), math.log(_STEP)):
         for damping in _DAMPINGS[channel.order]:

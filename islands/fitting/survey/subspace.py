@@ -15,7 +15,7 @@ _RIDGE = 1e-9
 _LARGEST_POLE = 0.9999
 
 
-class Modes(NamedTuple):
+class ModalModel(NamedTuple):
     """z[k] = pole * z[k-1] + drives @ u[k-1] for each mode z, and each output is the real part of its readings @ z.
 
     Of a conjugate pair only one is listed.
@@ -30,7 +30,7 @@ class Modes(NamedTuple):
         return len(self.poles) + int(np.count_nonzero(self.poles.imag))
 
 
-def modes_by_order(pieces: Sequence[Floats], inputs: int, most: int) -> list[Modes]:
+def modes_by_order(pieces: Sequence[Floats], inputs: int, most: int) -> list[ModalModel]:
     """By Van Overschee and De Moor's N4SID, up to the order `most`. Unstable poles are mirrored inwards.
 
     Each piece has the shape (inputs then outputs, rows), and signals of about zero mean and unit size.
@@ -68,9 +68,9 @@ def _solved(gram: Floats, cross: Floats) -> Floats:
     return np.asarray(np.linalg.solve(gram + np.diag(_RIDGE * np.diag(gram) + 1e-200), cross), np.float64)
 
 
-def _modes(moving: Floats, driving: Floats, reading: Floats) -> Modes:
+def _modes(moving: Floats, driving: Floats, reading: Floats) -> ModalModel:
     poles, vectors = (each.astype(np.complex128) for each in np.linalg.eig(moving))
     sizes = np.maximum(np.abs(poles), 1e-300)
     poles *= np.minimum(np.minimum(sizes, 1 / sizes), _LARGEST_POLE) / sizes
     kept = poles.imag >= 0
-    return Modes(poles[kept], (np.linalg.pinv(vectors) @ driving)[kept], (reading @ vectors).T[kept])
+    return ModalModel(poles[kept], (np.linalg.pinv(vectors) @ driving)[kept], (reading @ vectors).T[kept])

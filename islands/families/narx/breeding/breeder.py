@@ -15,7 +15,7 @@ from islands.families.narx.breeding.scoring import Complexity, complexity_of, ne
 from islands.families.narx.breeding.variation import MUTATION_KINDS
 from islands.families.narx.genome import Genome
 from islands.families.narx.search_space import SearchSpace
-from islands.families.narx.terms import Grammar, Pool, new_pool
+from islands.families.narx.terms import Grammar, TermPool, new_pool
 from islands.fitting.choice.rules import ROUNDING_ERROR
 
 _NO_RADIUS = 1e-300  # no elite crowds another
@@ -25,8 +25,8 @@ _EXPECTED_GENERATIONS = 2048  # sizes the memory of known structures
 
 @dataclass
 class Population:
-    members: Pool
-    elites: Pool
+    members: TermPool
+    elites: TermPool
     elite_count: int
 
 

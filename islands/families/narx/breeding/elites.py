@@ -3,13 +3,13 @@
 import numpy as np
 
 from islands.core.compiled import compiled_lean
-from islands.families.narx.terms import Pool, copy_row
+from islands.families.narx.terms import TermPool, copy_row
 
 MAX_ELITES = 40
 
 
 @compiled_lean
-def _most_crowded(elites: Pool, count: int) -> int:
+def _most_crowded(elites: TermPool, count: int) -> int:
     points = elites.objectives
     error_span, complexity_span = points[0, 0] - points[count - 1, 0], points[count - 1, 1] - points[0, 1]
     crowded, least = 1, np.inf
@@ -22,7 +22,7 @@ def _most_crowded(elites: Pool, count: int) -> int:
 
 
 @compiled_lean
-def admit_elites(elites: Pool, count: int, pool: Pool, first: int, stop: int) -> int:
+def admit_elites(elites: TermPool, count: int, pool: TermPool, first: int, stop: int) -> int:
     """Offer rows `first` to `stop` to the `count` elites, and return their new number.
 
     One row of `elites` always stays free. On equal objectives the sitting elite stays.

@@ -12,7 +12,7 @@ from islands.families.narx.breeding.fitness import Sharing, population_fitness
 from islands.families.narx.breeding.scoring import Scorer, score_rows, structure_hash
 from islands.families.narx.breeding.trees import grow_tree
 from islands.families.narx.breeding.variation import cross, mutate
-from islands.families.narx.terms import Grammar, Pool, add_term, copy_row, new_pool
+from islands.families.narx.terms import Grammar, TermPool, add_term, copy_row, new_pool
 
 BREEDING, ARRIVAL, REFINEMENT = range(3)  # what a generation draws random numbers for
 
@@ -40,7 +40,7 @@ def _is_new(seen: Ints, digest: int) -> bool:
 
 
 @compiled
-def populate(population: Pool, elites: Pool, grammar: Grammar, scorer: Scorer, stream: Stream) -> int:
+def populate(population: TermPool, elites: TermPool, grammar: Grammar, scorer: Scorer, stream: Stream) -> int:
     """Fill the population with trees, distinct where the grammar has enough. Returns the number of elites."""
     size = len(population.sizes)
     seen = np.zeros(4 * size, np.int64)
@@ -54,7 +54,7 @@ def populate(population: Pool, elites: Pool, grammar: Grammar, scorer: Scorer, s
 
 
 @compiled
-def rank(pool: Pool, elite_objectives: Floats, sharing: Sharing) -> tuple[Ints, Floats]:
+def rank(pool: TermPool, elite_objectives: Floats, sharing: Sharing) -> tuple[Ints, Floats]:
     """The rows in their order of survival, and their fitness.
 
     Originals of elites come first and repeats of an earlier row last; otherwise the fitter is first.
@@ -69,7 +69,7 @@ def rank(pool: Pool, elite_objectives: Floats, sharing: Sharing) -> tuple[Ints, 
 
 
 @compiled
-def _breed(pool: Pool, wheel: Floats, grammar: Grammar, operators: Operators, stream: Stream) -> None:
+def _breed(pool: TermPool, wheel: Floats, grammar: Grammar, operators: Operators, stream: Stream) -> None:
     """Fill the rows after the parents with offspring. With an odd number, the last pair overlaps."""
     cuts = np.empty((2, pool.terms.shape[1]), np.int64)
     for start in range(len(wheel), len(pool.sizes), 2):
@@ -86,8 +86,8 @@ def _breed(pool: Pool, wheel: Floats, grammar: Grammar, operators: Operators, st
 
 @compiled
 def evolve(
-    population: Pool,
-    elites: Pool,
+    population: TermPool,
+    elites: TermPool,
     elite_count: int,
     grammar: Grammar,
     operators: Operators,
@@ -118,10 +118,10 @@ def evolve(
 
 @compiled
 def settle(
-    population: Pool,
-    elites: Pool,
+    population: TermPool,
+    elites: TermPool,
     elite_count: int,
-    arrivals: Pool,
+    arrivals: TermPool,
     replace_worst: bool,
     grammar: Grammar,
     operators: Operators,

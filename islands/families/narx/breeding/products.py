@@ -22,7 +22,7 @@ _NOT_ZERO = 1e-150  # zero marks a product that isn't known yet
 _COLUMN_BYTES = 16 * 2**20
 
 
-class Products(NamedTuple):
+class ProductCache(NamedTuple):
     """A lazy cache, emptied when it is full. Each term that it knows has a slot, from 1."""
 
     used: Ints  # one number: the last slot taken
@@ -34,10 +34,10 @@ class Products(NamedTuple):
     triangle: Floats  # scratch
 
 
-def new_products(data: Regression, slots: int = 2048) -> Products:
+def new_products(data: Regression, slots: int = 2048) -> ProductCache:
     length = len(data.weights) - data.lag
     lines = min(slots, max(_COLUMN_BYTES // (8 * length), 16))
-    return Products(
+    return ProductCache(
         used=np.zeros(1, np.int64),
         directory=np.zeros((4 << slots.bit_length(), 2), np.int64),
         table=np.zeros((slots, slots)),
@@ -49,7 +49,7 @@ def new_products(data: Regression, slots: int = 2048) -> Products:
 
 
 @compiled_inline
-def _slot_of(cache: Products, term: int) -> int:
+def _slot_of(cache: ProductCache, term: int) -> int:
     mask = len(cache.directory) - 1
     place = np.int64(absorb(np.uint64(0), term)) & mask
     while cache.directory[place, 1] and cache.directory[place, 0] != term:
@@ -61,7 +61,7 @@ def _slot_of(cache: Products, term: int) -> int:
 
 
 @compiled_lean
-def _compute(data: Regression, cache: Products, left: int, left_slot: int, right: int, right_slot: int) -> float:
+def _compute(data: Regression, cache: ProductCache, left: int, left_slot: int, right: int, right_slot: int) -> float:
     lines = len(cache.column_slots)
     left_line, right_line = left_slot % lines, right_slot % lines
     if cache.column_slots[left_line] != left_slot:
@@ -79,7 +79,7 @@ def _compute(data: Regression, cache: Products, left: int, left_slot: int, right
 
 
 @compiled_inline
-def solve_by_products(data: Regression, cache: Products, terms: Ints, count: int, coefficients: Floats) -> float:
+def solve_by_products(data: Regression, cache: ProductCache, terms: Ints, count: int, coefficients: Floats) -> float:
     """Fill in the first `count` terms' coefficients and return the squared error, or DOUBTFUL."""
     slots, table, triangle = cache.slots, cache.table, cache.triangle
     if cache.used[0] + count + 1 >= len(table):

@@ -11,8 +11,8 @@ from islands.core.limits import MAX_TERMS
 from islands.core.streams import absorb
 from islands.families.narx.breeding.columns import Regression
 from islands.families.narx.breeding.householder import solve_by_qr
-from islands.families.narx.breeding.products import DOUBTFUL, Products, new_products, solve_by_products
-from islands.families.narx.terms import Pool, drop_term
+from islands.families.narx.breeding.products import DOUBTFUL, ProductCache, new_products, solve_by_products
+from islands.families.narx.terms import TermPool, drop_term
 from islands.fitting.choice.rules import ROUNDING_ERROR
 
 _SMALLEST_COEFFICIENT = 1e-4  # so a term pays at most 4 for its smallness
@@ -38,7 +38,7 @@ class Scorer(NamedTuple):
     data: Regression
     fixed: Ints  # the terms that every structure holds; pools leave them out
     complexity: Complexity
-    products: Products
+    products: ProductCache
     memo: Memo
     terms: Ints  # scratch
     coefficients: Floats  # scratch
@@ -53,7 +53,7 @@ def new_scorer(data: Regression, fixed: Ints, complexity: Complexity, expected_s
 
 
 @compiled_inline
-def structure_hash(pool: Pool, row: int) -> int:
+def structure_hash(pool: TermPool, row: int) -> int:
     """Never zero."""
     digest = np.uint64(0)
     for i in range(pool.sizes[row]):
@@ -76,7 +76,7 @@ def complexity_of(rule: Complexity, bits: int, terms: Ints, coefficients: Floats
 
 
 @compiled_lean
-def score_rows(scorer: Scorer, pool: Pool, first: int, stop: int) -> None:
+def score_rows(scorer: Scorer, pool: TermPool, first: int, stop: int) -> None:
     """Fill in the objectives of rows `first` to `stop`, and drop their dependent terms."""
     data, fixed, complexity, products, memo, terms, coefficients, kept = scorer
     mask = len(memo.entries) - 1

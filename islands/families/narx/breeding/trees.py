@@ -5,7 +5,7 @@ import numpy as np
 from islands.core.arrays import Ints
 from islands.core.compiled import compiled, compiled_lean
 from islands.core.streams import Stream, below, draw_to_front, uniform
-from islands.families.narx.terms import NO_TERM, Grammar, Pool, add_term, multiply
+from islands.families.narx.terms import NO_TERM, Grammar, TermPool, add_term, multiply
 
 _PRODUCT_SHARE = 0.4
 
@@ -30,7 +30,7 @@ def multiply_out(terms: Ints, left: int, right: int, end: int, bits: int, degree
 
 
 @compiled
-def grow_tree(pool: Pool, row: int, grammar: Grammar, stream: Stream) -> None:
+def grow_tree(pool: TermPool, row: int, grammar: Grammar, stream: Stream) -> None:
     """Build a tree in postfix order on a stack of sums, and keep a random number of its terms."""
     leaves = grammar.terminals.copy()
     draw_to_front(stream, leaves, len(leaves), len(leaves))

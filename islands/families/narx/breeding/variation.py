@@ -5,7 +5,7 @@ from islands.core.compiled import compiled_inline, compiled_lean
 from islands.core.streams import Stream, below, draw_to_front, uniform
 from islands.families.narx.terms import (
     Grammar,
-    Pool,
+    TermPool,
     add_term,
     degree_of,
     drop_term,
@@ -23,7 +23,7 @@ _MUTATION_TRIES = 4
 
 
 @compiled_inline
-def _list_cuttable(pool: Pool, row: int, other: int, protect: bool, cuts: Ints) -> int:
+def _list_cuttable(pool: TermPool, row: int, other: int, protect: bool, cuts: Ints) -> int:
     count = j = 0
     for i in range(pool.sizes[row]):
         term = pool.terms[row, i]
@@ -36,7 +36,7 @@ def _list_cuttable(pool: Pool, row: int, other: int, protect: bool, cuts: Ints) 
 
 
 @compiled_inline
-def _cut(pool: Pool, row: int, cuts: Ints, cuttable: int, grammar: Grammar, stream: Stream) -> tuple[int, int]:
+def _cut(pool: TermPool, row: int, cuts: Ints, cuttable: int, grammar: Grammar, stream: Stream) -> tuple[int, int]:
     """Remove a subtree and leave its terms at the front of `cuts`.
 
     Returns their number, and what the subtree was multiplied by: the constant for a cut at sum level.
@@ -61,7 +61,7 @@ def _cut(pool: Pool, row: int, cuts: Ints, cuttable: int, grammar: Grammar, stre
 
 
 @compiled_lean
-def cross(pool: Pool, first: int, second: int, protect: bool, grammar: Grammar, cuts: Ints, stream: Stream) -> bool:
+def cross(pool: TermPool, first: int, second: int, protect: bool, grammar: Grammar, cuts: Ints, stream: Stream) -> bool:
     """Swap a subtree between two rows, in place. False if one has no cut point. `cuts` is (2, width) scratch."""
     first_cuts, second_cuts = cuts[0], cuts[1]
     first_count = _list_cuttable(pool, first, second, protect, first_cuts)
@@ -125,7 +125,7 @@ def vary_term(term: int, kind: int, grammar: Grammar, stream: Stream) -> int:
 
 
 @compiled_lean
-def mutate(pool: Pool, row: int, kinds: int, grammar: Grammar, stream: Stream) -> None:
+def mutate(pool: TermPool, row: int, kinds: int, grammar: Grammar, stream: Stream) -> None:
     """Make one change of the first `kinds` kinds, in place."""
     for _ in range(_MUTATION_TRIES):
         size = pool.sizes[row]

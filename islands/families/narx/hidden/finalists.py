@@ -21,7 +21,7 @@ from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.readable import readable
 from islands.families.narx.hidden.space import HiddenSpace
 from islands.fitting.choice import rules
-from islands.fitting.choice.adequacy import is_only_noise, noise_of
+from islands.fitting.choice.adequacy import NOISE_ROUNDS, is_only_noise, noise_of
 from islands.fitting.choice.joint import Team
 from islands.fitting.choice.rules import Criterion, Finalist
 from islands.fitting.correlation import correlation_length
@@ -30,7 +30,6 @@ from islands.runner.topology import group_count
 _ITERATIONS, _START_ITERATIONS = 40, 4
 _PRICE_FACTORS = (1, 1 / 3, 3, 10, 40)
 _CONTENDERS, _WITH_NOISE = 5, 2
-_NOISE_ROUNDS = 3
 _TRIAL_RUNS = 5
 
 
@@ -125,7 +124,7 @@ class WiredShortlist(Caching):
         """The plant and its noise in turn. Beside a free-run fit, only if nothing but noise is left."""
         fitter, first = self._fitter, self._fitter.noise.copy()
         try:
-            for _ in range(_NOISE_ROUNDS):
+            for _ in range(NOISE_ROUNDS):
                 residual = fitter.residual(wired.network)
                 fitter.noise[:] = noise = self._noise_of(residual[0])[0]
                 if self._criterion == "free run" and not self._is_only_noise(fitter.whitened(residual)[0]):

@@ -11,7 +11,7 @@ from islands.families.narx.hidden.algebra import filter_terms, polynomial
 from islands.families.narx.hidden.network import Network, linear
 from islands.families.narx.hidden.space import HiddenSpace
 from islands.families.narx.model.equation import Equation, Term
-from islands.fitting.survey.subspace import Modes
+from islands.fitting.survey.subspace import ModalModel
 
 _FASTEST, _SLOWEST_SHARE = 0.7, 0.1  # time constants: in samples, and as a share of the rows
 
@@ -40,7 +40,7 @@ def direct(poles: Sequence[complex], space: HiddenSpace, shift: int = 0) -> Netw
     return Network(tuple(equations), space.traces)
 
 
-def modal(modes: Modes, space: HiddenSpace) -> Network:
+def modal(modes: ModalModel, space: HiddenSpace) -> Network:
     """A hidden signal for each mode, which all outputs read."""
     equations: list[Equation] = []
     read: list[list[Term]] = [[] for _ in space.outputs]

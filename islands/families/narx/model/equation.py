@@ -13,6 +13,8 @@ from islands.core.notation import TEXT
 from islands.families.narx.model.wiring import role_of
 from islands.fitting.equations.series import Shape
 
+EXACT_POLE = 1e-12
+
 _STRAIGHT = ("plain", "abs", "max", "min")
 _SHAPES: dict[Shape, Callable[[Expression], Expression]] = {
     "plain": lambda x: x,
@@ -125,6 +127,12 @@ class Equation(AnyEquation):
     @cached_property
     def role(self) -> str:
         return role_of(self)
+
+    @property
+    def integrating_terms(self) -> list[int]:
+        """The places of its own plain lags, if their coefficients sum to 1, which puts a pole exactly at 1."""
+        own = [n for n, t in enumerate(self.terms) if t.is_linear and t.factors[0].series.signal == self.output]
+        return own if abs(sum(self.terms[n].coefficient for n in own) - 1) < EXACT_POLE else []
 
     @property
     def knots(self) -> list[float]:

@@ -1,7 +1,7 @@
 """Fits all the parameters of given equations to some records."""
 
-import math
 from dataclasses import replace
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -15,11 +15,11 @@ from islands.families.ensemble import Ensemble
 from islands.families.model import Model
 from islands.families.narx.model.equation import Equation
 from islands.families.narx.model.parameters import Parameters
-from islands.fitting.choice.adequacy import noise_of
+from islands.fitting.choice.adequacy import NOISE_ROUNDS, noise_of
 from islands.fitting.choice.rules import ROUNDING_ERROR
 from islands.fitting.equations.free_runs import ESTIMATED_RUNS, Unknowns, free_run_error, lay_out_runs, start_weight
 from islands.fitting.equations.problem import fit_free_runs
-from islands.fitting.hidden_start import error_sizes, seen_moments
+from islands.fitting.hidden_start import error_sizes, seen_states
 from islands.fitting.marquardt import Stopping
 
 Equations = TypeVar("Equations", bound=Model[Equation])
@@ -27,7 +27,7 @@ Equations = TypeVar("Equations", bound=Model[Equation])
 _STOPPING = Stopping(iterations=100, tolerance=1e-6, first_damping=1.0)
 _NUDGING, _LEAST_PULL = Stopping(iterations=12, first_damping=1e-4), 1e-3
 _POLE_SCALES = (1.0, 0.9, 0.7, 0.4)
-_ROWS_PER_PARAMETER, _NOISE_ROUNDS = 2, 3
+_ROWS_PER_PARAMETER = 2
 
 
 class Refit(Generic[Equations]):
@@ -73,7 +73,7 @@ class Refit(Generic[Equations]):
             raise DivergenceError("the model diverges on these records, so there is no run to fit; start nearer")
         # Only now does the residual show its noise, and how far start values may be from their measurements.
         self._weigh_starts(self._residuals(parameters)[:, self._training.fitted])
-        for _ in range(_NOISE_ROUNDS if self._is_by_likelihood else 1):
+        for _ in range(NOISE_ROUNDS if self._is_by_likelihood else 1):
             self._take_noise(self._noises(self._residuals(parameters)))
             parameters, _ = self._descend(parameters)
         return self._model_at(parameters)
@@ -81,17 +81,14 @@ class Refit(Generic[Equations]):
     def _model_at(self, parameters: Floats) -> Equations:
         model, residuals = self._model, self._residuals(parameters)
         signals = dict(zip(model.all_signals, self.runs.table, strict=False))
-        simulated, seen = np.flatnonzero(self.runs.weights), dict[str, tuple[tuple[float, ...], ...]]()
-        for name, lags in model.seen_states.items():
-            depth = min(len(lags), self._training.lag)
-            seen[name] = tuple(tuple(signals[name][seen_moments(simulated) - n].tolist()) for n in range(1, depth + 1))
+        depths = {name: min(len(lags), self._training.lag) for name, lags in model.seen_states.items()}
         sizes = map(error_sizes, residuals[:, self._training.fitted], self._least_errors)
         return replace(
             model,
             equations=self.equations(parameters),
             ranges=model.ranges | {n: (float(signals[n].min()), float(signals[n].max())) for n in model.hidden},
             noise=self._noises(residuals),
-            seen_states=seen,
+            seen_states=seen_states(signals, depths, np.flatnonzero(self.runs.weights)),
             errors={name: each for name, each in zip(model.outputs, sizes, strict=True) if name in model.errors},
         )
 
@@ -121,13 +118,13 @@ class Refit(Generic[Equations]):
         return np.asarray((self.runs.measured - self.runs.table[self._model.output_rows]) * self._training.fitted)
 
     def _pinned(self) -> Ints:
-        """In a model from a fit: each exact 1, as in an integrator, and a term that sets a hidden signal's scale."""
+        """In a model from a fit: each exact 1, as in a backlash, and a term that sets a hidden signal's scale."""
         model, places, first = self._model, [], 0
         extents = dict(zip(model.all_signals, model.extents.tolist(), strict=True))
         for equation in model.equations if model.errors or model.noise else ():
             terms = dict(enumerate(equation.terms, first))
             sizes = {
-                place: abs(term.coefficient) * math.prod(extents[f.series.signal] ** f.power for f in term.factors)
+                place: abs(term.coefficient) * extents[term.factors[0].series.signal]
                 for place, term in terms.items()
                 if term.is_linear and term.factors[0].series.signal != equation.output
             }
@@ -147,14 +144,29 @@ class Refit(Generic[Equations]):
         return replace(model, equations=self.equations(parameters), ensemble=Ensemble())
 
     def _descend(self, start: Floats) -> tuple[Floats, float]:
-        return fit_free_runs(self.runs, self.structure, self.unknowns, start, np.zeros(len(start)), _STOPPING)[:2]
+        """An integrator stays one. The solver holds one sum, so several take turns while the others are pinned."""
+        parameters, error = start, np.inf
+        for own in self._integrators or [[]]:
+            held = np.zeros(len(start))
+            held[own] = 1.0
+            others = [place for each in self._integrators if each is not own for place in each]
+            unknowns = self.unknowns._replace(pinned=np.array([*self.unknowns.pinned, *others], np.int64))
+            parameters, error, _ = fit_free_runs(self.runs, self.structure, unknowns, parameters, held, _STOPPING)
+        return parameters, error
+
+    @cached_property
+    def _integrators(self) -> list[list[int]]:
+        """For each, the places of the coefficients that sum to 1."""
+        pairs = zip(self._model.equations, self.structure.first_term.tolist(), strict=False)
+        return [[first + n for n in each.integrating_terms] for each, first in pairs if each.integrating_terms]
 
     def _with_poles_scaled(self, scale: float) -> Floats:
         """Each term shrinks once for each sample that it looks back at its own equation's signal."""
         equations, start = self._model.equations, self.start.copy()
         lags = [sum(f.lag for f in t.factors if f.series.signal == e.output) for e in equations for t in e.terms]
         start[: len(lags)] *= scale ** np.array(lags)
-        start[self.unknowns.pinned] = self.start[self.unknowns.pinned]
+        kept = [*self.unknowns.pinned, *(place for each in self._integrators for place in each)]
+        start[kept] = self.start[kept]
         return start
 
     def _weigh_starts(self, residuals: Floats) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,6 +11,7 @@ from islands.core.records import Record
 from islands.core.training import Training
 from islands.families.ensemble import Ensemble
 from islands.families.narx.model.refit import Equations, Refit
+from islands.families.parts import restricted
 from islands.fitting.choice.rules import JUDGED_ROWS
 
 
@@ -22,7 +22,7 @@ def renewed(model: Equations, records: Sequence[Record]) -> Equations:
     for part in model.parts:
         alone = [name for name in part.outputs if name in model.fitted_by_likelihood]
         for outputs in filter(None, [*([name] for name in alone), [n for n in part.outputs if n not in alone]]):
-            own = _for_outputs(model, outputs)
+            own = restricted(model, model.equations_for(outputs))
             training = Training.from_records(records, own.inputs, own.outputs, bridge=True)
             training = training.with_history(own.largest_lag).sample(JUDGED_ROWS, outputs[0])
             is_one_step = outputs[0] in alone and outputs[0] not in model.noise and not own.hidden
@@ -32,26 +32,18 @@ def renewed(model: Equations, records: Sequence[Record]) -> Equations:
     return replace(result, ranges=result.ranges | given.ranges)
 
 
-def _for_outputs(model: Equations, outputs: Sequence[str]) -> Equations:
-    """Any other output that they read is an input."""
-    equations = tuple(model.equations_for(outputs))
-    read = {name for each in equations for name in each.signals}
-    inputs = model.inputs + tuple(name for name in model.outputs if name in read and name not in outputs)
-    own = {each.output for each in equations}
-    kept: dict[str, Any] = {
-        field: {name: value for name, value in getattr(model, field).items() if name in own or name in also}
-        for field, also in (("ranges", inputs), ("limits", inputs), ("seen_states", ()), ("errors", ()), ("noise", ()))
-    }
-    return replace(model, inputs=inputs, equations=equations, **kept)
-
-
 def _regressed(model: Equations, training: Training) -> Equations:
     """One equation, whose noise enters the plant."""
     training.require_complete(training.lag)
     (equation,), rows = model.equations, np.flatnonzero(training.complete(training.lag))
     products = (evaluate(each.product, lambda s: training.signal(s.signal)[rows - s.lag]) for each in equation.summands)
     columns = np.column_stack([np.broadcast_to(each, len(rows)) for each in products])
-    sizes, old = np.linalg.norm(columns, axis=0).clip(1e-300), np.array([term.coefficient for term in equation.terms])
+    old = np.array([term.coefficient for term in equation.terms])
+    directions = np.eye(len(old))
+    if own := equation.integrating_terms:  # the first of them makes up for any change in the others
+        directions[own[0], own] -= 1
     with threadpool_limits(1):  # the change, so that what these data don't show stays as it was
-        change = np.linalg.lstsq(columns / sizes, training.signal(equation.output)[rows] - columns @ old)[0] / sizes
+        effects, residual = columns @ directions, training.signal(equation.output)[rows] - columns @ old
+        sizes = np.linalg.norm(effects, axis=0).clip(1e-300)
+        change = directions @ (np.linalg.lstsq(effects / sizes, residual)[0] / sizes)
     return replace(model, equations=(equation.with_coefficients((old + change).tolist()),))

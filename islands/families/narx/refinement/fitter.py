@@ -9,7 +9,7 @@ from islands.core.noise import Noise
 from islands.core.training import Training
 from islands.families.narx.breeding.columns import TARGET, fill_column
 from islands.families.narx.genome import Fitted, Genome, Refined
-from islands.families.narx.model.equation import Equation
+from islands.families.narx.model.equation import EXACT_POLE, Equation
 from islands.families.narx.model.model import NarxModel
 from islands.families.narx.refinement.moves import structure_cost
 from islands.families.narx.refinement.unpacking import Packing, unpack
@@ -34,7 +34,6 @@ from islands.fitting.noise import whiten_spans
 from islands.fitting.work import CALL_WORK, correlation_work, least_squares_work, stress_test_work
 
 ITERATIONS = 12
-_EXACT_POLE = 1e-12
 _DRAWN_TRUST = 1e-4  # of a start value on the line between two samples of a slow output, beside a measured one
 
 
@@ -175,7 +174,7 @@ class Fitter:
         """An exact integrator stays one."""
         enough, hopeless = (self._rows * (error / self._size) ** 2 for error in (self.least_error, hopeless))
         own, held = self._own_lags(terms), np.zeros(len(start))
-        held[: len(own)] = own * (abs(dot(own, start) - 1) < _EXACT_POLE)
+        held[: len(own)] = own * (abs(dot(own, start) - 1) < EXACT_POLE)
         structure, stopping = unpack(self.packing, terms), Stopping(iterations, enough / 100, hopeless)
         parameters, *squares = fit_free_runs(self.runs, structure, unknowns, start, held, stopping)
         self.runs.work[0] += CALL_WORK
@@ -205,7 +204,7 @@ class Fitter:
         terms, coefficients = np.array(fitted.terms), np.array(fitted.coefficients)
         own = self._own_lags(terms)
         gap = 1 - dot(own, coefficients)
-        if not _EXACT_POLE <= abs(gap) < rules.NEAR_INTEGRATOR:
+        if not EXACT_POLE <= abs(gap) < rules.NEAR_INTEGRATOR:
             return None
         problem = problem_of(self.runs, unpack(self.packing, terms), self._measured_starts)
         problem.error(coefficients, math.inf)
