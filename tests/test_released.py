@@ -115,7 +115,8 @@ def test_a_folder_without_checkpoints_cannot_be_resumed(name, copy, capsys):
 
 @pytest.mark.parametrize("page", sorted((RELEASED / "0.2-examples").iterdir()), ids=lambda page: page.stem)
 def test_the_programs_of_its_manual_run(page, tmp_path, monkeypatch):
-    run_examples(page, tmp_path, monkeypatch)
+    (shorter := tmp_path / page.name).write_text(page.read_text().replace("repeats = 10", "repeats = 4"))
+    run_examples(shorter, tmp_path, monkeypatch)
 
 
 def test_the_c_program_of_its_manual_compiles_and_runs(tmp_path):

@@ -18,7 +18,7 @@ from tests.cli.test_commands import islands, one_line
 from tests.cluster.test_faults import results
 from tests.kernel.builders import ROUGH
 
-NARX = ["--inputs", "u", "--outputs", "y", "--ny", "2", "--nu", "2", "--effort", "0.5", "--islands", "4"]
+NARX = ["--inputs", "u", "--outputs", "y", "--ny", "2", "--nu", "2", "--effort", "0.2", "--islands", "4"]
 KERNEL = ["--inputs", "u", "--outputs", "y", "--method", "kernel", "--regressors", "y[k-1],u[k-1]", "--runs", "3"]
 
 

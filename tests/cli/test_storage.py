@@ -20,7 +20,8 @@ from islands import PLANTS, write_csv
 from islands.study.journal import Journal
 from tests.cli.test_commands import islands, one_line
 
-QUICK = ["--inputs=u", "--outputs=y", "--ny=1", "--nu=1", "--generations=10", "--hidden=0", "--workers=1"]
+QUICK = ["--inputs=u", "--outputs=y", "--ny=1", "--nu=1", "--generations=10", "--hidden=0", "--islands=2"]
+QUICK += ["--workers=1"]
 STUDY = """
 title = "First"
 repeats = 2

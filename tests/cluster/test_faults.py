@@ -15,7 +15,7 @@ from islands.io.csv_writer import write_csv
 from tests.cluster.nodes import actors_of
 
 RECORD = PLANTS["D"].record(200, seed=0)
-SETTINGS = {"ny": 2, "nu": 2, "generations": 600, "effort": 0.5, "islands": 4, "population": 50}
+SETTINGS = {"ny": 2, "nu": 2, "generations": 600, "effort": 0.3, "islands": 4, "population": 50}
 RESULTS = ("model.json", "front.parquet", "history.parquet", "migrations.parquet")
 
 

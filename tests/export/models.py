@@ -59,7 +59,7 @@ MODELS = {
     "limited": lambda: replace(shaped(), limits={U: (-0.6, 0.7), Y: (-0.05, 0.6)}, noise={Y: Noise(0.9, 0.0, -0.5)}),
     "hidden": lambda: wiener_hammerstein(shared=True),
     "static": lambda: model_of(y=[term(2.0, ("u", 0))]),
-    "kernel": lambda: few_sample_fit(front="exact").model,
+    "kernel": lambda: few_sample_fit(front="exact", centres=16).model,
 }
 
 

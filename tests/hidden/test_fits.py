@@ -77,7 +77,7 @@ def test_a_few_start_rows_are_enough_since_the_model_knows_its_usual_states():
 def test_the_limit_on_hidden_signals_holds_and_zero_gives_plain_narx():
     record = record_of(lambda u: WIENER(backlash(u)), 0, 400)
     for most in (0, 1):
-        front = fitted(record, hidden=most, generations=60).groups[0].front
+        front = fitted(record, hidden=most, generations=60, islands=3).groups[0].front
         assert max(len(member.model.hidden) for member in front) == most
 
 
@@ -126,7 +126,8 @@ def test_both_searches_keep_the_runner_s_contract():
 
 def test_a_run_that_is_extended_from_its_checkpoints_gives_the_unbroken_run_s_model(tmp_path):
     def job(generations):
-        return Job([record_of(WIENER, 0, 400)], ["u"], ["y"], FitSettings(workers=1, generations=generations, effort=4))
+        settings = FitSettings(workers=1, generations=generations, effort=4, islands=3)
+        return Job([record_of(WIENER, 0, 400)], ["u"], ["y"], settings)
 
     identify(job(20), tmp_path)
     resume(tmp_path, 40)

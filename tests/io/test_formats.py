@@ -163,6 +163,7 @@ def test_every_form_gives_the_record(tmp_path, name):
 
 def test_every_form_gives_one_model_file(tmp_path, monkeypatch):
     monkeypatch.setattr("islands.cli.identification.write_fit_report", print)
+    monkeypatch.setattr("islands.jobs.resumable.with_best_linear", lambda job, fit: fit)
     for name, write in FORMS.items():
         write(tmp_path / name)
         flags = ["--inputs=u", "--outputs=y", "--ny=1", "--nu=1", "--generations=5", "--islands=1", "--no-refine"]

@@ -16,6 +16,7 @@ from islands.core.errors import InputError, IslandsError
 from islands.runner.backends import open_backend
 from islands.runner.checkpoint import Checkpoint
 from islands.runner.loop import run_search
+from islands.runner.ray_backend.worker import Worker
 from islands.runner.settings import RunSettings
 from islands.runner.tasks import Task
 from tests.runner.toys import MARK, Counter, Failing, Marked, Probe, TwoWells, outcome
@@ -124,12 +125,24 @@ def test_long_work_is_no_stall_but_a_long_wait_is(backend, tmp_path, caplog):
     def wait_once():
         if not (tmp_path / "waited").exists():
             (tmp_path / "waited").touch()
-            time.sleep(600)
+            time.sleep(60)
 
     run_search(Probe(compute), RunSettings(islands=1, target_error=0), backend)
     assert caplog.messages == []
     probe(backend, wait_once, 1)
     assert "stalled" in caplog.text
+
+
+def test_the_cost_of_a_pulse_is_no_sign_of_work(monkeypatch):
+    def costly(pid):
+        until = time.thread_time() + 0.05
+        while time.thread_time() < until:
+            pass
+        return time.thread_time()
+
+    monkeypatch.setattr("islands.runner.ray_backend.worker.cpu_seconds", costly)
+    worker = Worker({})
+    assert [worker.pulse() for _ in range(3)][1:] == [False, False]
 
 
 def test_tasks_that_turn_out_long_do_not_hold_their_batch_back(backend):
@@ -166,7 +179,7 @@ def test_workers_are_single_threaded(backend):
 
 
 def test_workers_search_the_import_path_in_our_order(backend):
-    ours = list(dict.fromkeys(os.path.realpath(entry) for entry in sys.path))
+    ours = list(dict.fromkeys(os.path.realpath(entry) for entry in sys.path if "/ray/" not in entry))  # it adds its own
     (theirs,) = probe(backend, lambda: list(dict.fromkeys(sys.path)), 1)
     shared = [entry for entry in theirs if entry in ours]
     assert len(shared) > 2

@@ -17,6 +17,7 @@ from typing import Any
 _LIBRARIES = ("numpy", "numba", "llvmlite", "moocore", "pydantic", "cloudpickle")
 _LONGEST_BATCH_SECONDS = 1.0
 _LEAST_LOAD = 0.03  # of a core; Ray's own threads take less
+_ROUNDING_SECONDS = 0.02  # a process's user time and system time are each counted in hundredths
 
 
 def versions() -> dict[str, str]:
@@ -63,11 +64,15 @@ def cpu_seconds(pid: int) -> float:
     return seconds
 
 
+def _is_load(used: float, seconds: float) -> bool:
+    return used > _LEAST_LOAD * seconds + _ROUNDING_SECONDS
+
+
 def is_computing(pid: int) -> bool:
     """Asked of another process on the node, since code that holds the interpreter's lock lets no pulse through."""
     before, seconds = cpu_seconds(pid), 0.5
     time.sleep(seconds)
-    return cpu_seconds(pid) - before > _LEAST_LOAD * seconds
+    return _is_load(cpu_seconds(pid) - before, seconds)
 
 
 class Worker:
@@ -76,7 +81,7 @@ class Worker:
     def __init__(self, variables: dict[str, str]) -> None:
         os.environ.update(variables)
         self._services: dict[int, tuple[Any, dict[int, Any]]] = {}  # each with its lines' memories
-        self._last_pulse = 0.0, 0.0
+        self._last_pulse, self._spent_on_pulses = (0.0, 0.0), 0.0
 
     def introduce(self) -> tuple[str, str, int, dict[str, str], str]:
         """Its node's address and id, its process id, its versions and its processor."""
@@ -105,10 +110,12 @@ class Worker:
 
     def pulse(self) -> bool:
         """Whether it, or a program that it started, has computed since the last pulse. Called beside `run`."""
-        seconds = cpu_seconds(os.getpid())
+        began, seconds = time.thread_time(), cpu_seconds(os.getpid())
+        self._spent_on_pulses += time.thread_time() - began  # or frequent ones would keep a stalled worker alive
+        seconds -= self._spent_on_pulses
         (then, used), self._last_pulse = self._last_pulse, (time.monotonic(), seconds)
         compiled = sys.modules.get("islands.core.compiled")
-        return seconds - used > _LEAST_LOAD * (time.monotonic() - then) or bool(getattr(compiled, "compiling", False))
+        return _is_load(seconds - used, time.monotonic() - then) or bool(getattr(compiled, "compiling", False))
 
 
 def _run_one(
