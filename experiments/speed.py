@@ -3,6 +3,7 @@
 import statistics
 import time
 import timeit
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from harness import ask_peer, parser_with_peers, pin_to_one_core
 
 from islands import PLANTS, Equation, Factor, FitSettings, NarxModel, Series, Term, optimise
 from islands.core.training import Training
+from islands.families.family import SearchRequest
 
 PLANT = PLANTS["D"]
 LAG = 4
@@ -23,11 +25,14 @@ class KeptSearch:
     def __init__(self, settings: FitSettings) -> None:
         self.settings = settings
 
-    def run(self, outputs: Any, search: Any, part: object = None, aside: Any = None) -> Any:
-        if aside:
-            return optimise(search, aside)
-        self.search = search
-        return optimise(search, self.settings)
+    def run_all(self, requests: Iterable[SearchRequest]) -> list[Any]:
+        """The first is the one by the free run."""
+        listed = list(requests)
+        self.search = listed[0].search
+        return [optimise(each.search, each.aside or self.settings) for each in listed]
+
+    def each(self, function: Callable[[Any], Any], arguments: Iterable[Any]) -> list[Any]:
+        return list(map(function, arguments))
 
 
 def our_rate(rows: int, seed: int, refine: bool = False) -> float:
