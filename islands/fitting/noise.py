@@ -23,6 +23,12 @@ def nearest_possible(first: float, second: float, smoothing: float) -> Noise:
     return Noise(first, second, min(max(smoothing, -_MOST_SMOOTHING), _MOST_SMOOTHING))
 
 
+@compiled_inline
+def hold_smoothing(parameters: Floats) -> None:
+    """It is the last parameter. Beyond its bound it has no slope, so a step that overshot could never return."""
+    parameters[-1] = max(parameters[-1], -_MOST_SMOOTHING)
+
+
 @compiled_lean
 def whiten_spans(noise: Noise, residual: Floats, observed: Floats, spans: Ints, white: Floats) -> None:
     for span in range(len(spans)):
@@ -40,6 +46,7 @@ class _Problem(NamedTuple):
         return _whitened(self.residual, self.observed, self.spans, parameters * self.free)
 
     def error(self, parameters: Floats, give_up: float) -> float:
+        hold_smoothing(parameters)
         white = self.residuals(parameters)
         return dot(white, white)
 

@@ -115,3 +115,13 @@ def test_a_plant_that_answers_in_the_same_sample_is_no_loop():
     result = fit(u, lag(u, 0.5, -2.0, 0) + generator.normal(0, 0.02, 1000))
     assert lags_read(result.model) == {("y", 1), ("u", 0)}
     assert not any("controller" in line for line in result.notes + result.warnings)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 9, 11, 12])
+def test_a_slight_drift_gets_the_smoothing_of_its_kalman_filter(seed):
+    """The first step of these fits overshoots the bound of the smoothing."""
+    generator, wander = np.random.default_rng(seed), 0.02
+    residual = generator.normal(0, 1, 2000) + np.cumsum(generator.normal(0, wander, 2000))
+    noise, _ = fit_noise(residual - residual[:50].mean(), np.ones(2000), np.array([[0, 2000]]))
+    gain = wander * np.sqrt(1 + wander**2 / 4) - wander**2 / 2
+    assert noise == pytest.approx((1, 0, gain - 1), abs=0.01)

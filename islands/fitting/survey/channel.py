@@ -10,7 +10,7 @@ from islands.core.arrays import Floats, Ints
 from islands.core.compiled import compiled, compiled_inline
 from islands.fitting.cholesky import dot
 from islands.fitting.marquardt import Stopping, levenberg_marquardt, normal_by_differences
-from islands.fitting.noise import nearest_possible, whiten_spans
+from islands.fitting.noise import hold_smoothing, nearest_possible, whiten_spans
 
 # The parameters. The lag is 1 / (1 + T s + (S s)^2), where T and S are stored as logarithms. START and SLOPE move the
 # first span's start. The last three are the noise's.
@@ -34,6 +34,7 @@ class Channel(NamedTuple):
         return _whitened(self, parameters)
 
     def error(self, parameters: Floats, give_up: float) -> float:
+        hold_smoothing(parameters)
         white = _whitened(self, parameters)
         return dot(white, white)
 
