@@ -20,14 +20,14 @@ def held(generator, rows, hold):
     return np.repeat(generator.uniform(-1, 1, -(-rows // hold)), hold)[:rows]
 
 
-def pi_loop(set_point, disturbance, pole=0.85, gain=1.5, delay=4):
+def pi_loop(set_point, disturbance, pole=0.85, gain=1.5, delay=4, caution=1):
     """The input and the output under PI control."""
     u, y, x, integral = np.zeros(len(set_point)), np.zeros(len(set_point)), 0.0, 0.0
     for k, wanted in enumerate(set_point):
         x = pole * x + gain * (1 - pole) * (u[k - delay] if k >= delay else 0)
         y[k] = x + disturbance[k]
         integral += 0.06 * (wanted - y[k])
-        u[k] = 0.4 * (wanted - y[k]) + integral
+        u[k] = (0.4 * (wanted - y[k]) + integral) / caution
     return u, y
 
 

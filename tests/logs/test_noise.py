@@ -109,6 +109,26 @@ def test_a_loop_with_a_fixed_set_point_is_called_undetermined():
     assert ("u", 0) not in lags_read(result.model)
 
 
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_reply_that_a_rough_set_point_drowns_stays_out_of_the_model(seed):
+    generator = np.random.default_rng(seed)
+    set_point, noise = lag(generator.normal(0, 2.5, 2000), 0.8, 1.0, 0), generator.normal(0, 0.08, 2000)
+    u, y = pi_loop(set_point, noise, delay=40, caution=20)
+    model = fit(u, y).model
+    assert ("u", 0) not in lags_read(model)
+    response = step_response(model, 100, size=0.02)[0]
+    np.testing.assert_allclose(response[:35], 0, atol=0.01)
+    assert response[-1] == pytest.approx(1.5, rel=0.15)
+
+
+@pytest.mark.parametrize("hold", [1, 60])
+def test_a_plant_may_oppose_its_gain_at_once_and_follow_it_after_a_dead_time(hold):
+    generator = np.random.default_rng(hold)
+    u = held(generator, 1500, hold)
+    model = fit(u, lag(u, 0.7, 2.0, 6) - 0.2 * u + generator.normal(0, 0.05, 1500), generations=20).model
+    np.testing.assert_allclose(step_response(model, 30)[0], lag(np.ones(30), 0.7, 2.0, 6) - 0.2, atol=0.05)
+
+
 def test_a_plant_that_answers_in_the_same_sample_is_no_loop():
     generator = np.random.default_rng(5)
     u = lag(generator.normal(size=1000), 0.7, 2.0, 0)

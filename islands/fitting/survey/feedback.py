@@ -16,6 +16,7 @@ _CERTAIN = 50  # in chi-squared, on _LAGS degrees of freedom
 _TIGHT = 0.25  # the typical miss of a controller's law, beside that of guessing the input from its own past
 _JUMP = 6  # times the typical size: beyond normal noise
 _NO_GAIN = 0.02
+_DEAD_TIME = 2  # samples; a lag alone answers after one
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Feedback:
     """Whether anything but the output moved the input, such as a set point."""
     set_point: str | None = None
     """If it is among the inputs."""
+    is_faint: bool = False
+    """Whether it is only suspected, as where a rough set point drowns the controller's reply to the noise."""
 
 
 def loop_with_set_point(training: Training, name: str, output: str) -> Feedback | None:
@@ -47,7 +50,8 @@ def feedback_to(training: Training, name: str, output: str, sketch: Sketch) -> F
     """An input that follows the output's past noise is fed back.
 
     One that follows its present noise may instead act on it at once. It is fed back if it opposes the plant's gain,
-    and if a set point or an integrator shows as well.
+    and if a set point or an integrator shows as well. Without those signs it is still suspect if the link is weak and
+    the plant has a dead time. A gentle controller's inverse is large, so even a weak link would spoil a step response.
     """
     rows = np.flatnonzero(replace(training, lag=_OWN_LAGS).complete(_LAGS + 1))
     u, y = training.signal(name), training.signal(output)
@@ -63,10 +67,16 @@ def feedback_to(training: Training, name: str, output: str, sketch: Sketch) -> F
     law, gain = _Law(u, y, rows), sketch.lags[name][0].gain if name in sketch.lags else 0.0
     is_new = alone > 1e-12 * squares(u[rows] - u.mean())  # a sum of sines has nothing left to explain
     follows_past = with_past < (1 - _SHARE) * alone and len(rows) * np.log(alone / with_past) > _CERTAIN
-    follows_present = (law.is_tight or squares(residual) < (1 - 2 * _SHARE) * with_past) and reply * gain <= 0
+    is_strong = squares(residual) < (1 - 2 * _SHARE) * with_past
+    follows_present = (law.is_tight or is_strong) and reply * gain <= 0
     if is_new and (follows_past or (follows_present and (law.has_set_point or _integrates(u, y, rows)))):
         return Feedback(name, output, law.is_broken or not (law.is_tight and law.holds_in_levels))
-    return Feedback(name, output, True) if _is_switched(u, y, rows) else None
+    if _is_switched(u, y, rows):
+        return Feedback(name, output, True)
+    pays_for_a_term = len(rows) * np.log(with_past / squares(residual)) > np.log(len(rows))
+    has_dead_time = sketch.fits and name in sketch.lags and sketch.lags[name][0].delay >= _DEAD_TIME
+    is_suspect = is_new and typical(np.diff(u)) and has_dead_time and reply * gain < 0 and pays_for_a_term
+    return Feedback(name, output, True, is_faint=True) if is_suspect and not is_strong else None
 
 
 def is_proportional(u: Floats, y: Floats) -> bool:
