@@ -69,6 +69,23 @@ def normal_by_differences(problem: Any, parameters: Floats, free: Floats) -> Flo
     return normal
 
 
+@generic
+def move_within(parameters: Floats, low: Floats, high: Floats) -> None:
+    """In place. A parameter that is clipped only where it is used has no slope beyond a bound, and never returns."""
+    for i in range(len(low)):
+        parameters[i] = min(high[i], max(low[i], parameters[i]))
+
+
+@generic
+def hold_at_bounds(normal: Floats, parameters: Floats, low: Floats, high: Floats) -> Floats:
+    """The `normal` matrix, changed so that the others don't count on a move of a parameter that presses on a bound."""
+    for i in range(len(low)):
+        if parameters[i] <= low[i] if normal[-1, i] < 0 else parameters[i] >= high[i]:
+            for j in range(len(normal)):
+                normal[i, j] = normal[j, i] = 0.0
+    return normal
+
+
 @compiled
 def best_step(normal: Floats, damping: float, held: Floats, change: float) -> Floats:
     """The damped Gauss-Newton step whose product with `held` is `change`. A `held` of zeros leaves it free."""

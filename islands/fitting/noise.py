@@ -9,9 +9,10 @@ from islands.core.arrays import Floats, Ints
 from islands.core.compiled import compiled, compiled_inline, compiled_lean
 from islands.core.noise import Noise, whiten
 from islands.fitting.cholesky import dot
-from islands.fitting.marquardt import Stopping, levenberg_marquardt, normal_by_differences
+from islands.fitting.marquardt import Stopping, hold_at_bounds, levenberg_marquardt, move_within, normal_by_differences
 
 _MOST_SMOOTHING = 0.998  # at 1, whitening would never forget its start
+LOWEST_NOISE, HIGHEST_NOISE = np.array([-np.inf, -np.inf, -_MOST_SMOOTHING]), np.full(3, np.inf)
 _DRIFT = Noise(0.99, 0.0, -0.8)
 
 
@@ -21,12 +22,6 @@ def nearest_possible(first: float, second: float, smoothing: float) -> Noise:
     second = min(max(second, -1.0), 1.0)
     first = min(max(first, second - 1), 1 - second)
     return Noise(first, second, min(max(smoothing, -_MOST_SMOOTHING), _MOST_SMOOTHING))
-
-
-@compiled_inline
-def hold_smoothing(parameters: Floats) -> None:
-    """It is the last parameter. Beyond its bound it has no slope, so a step that overshot could never return."""
-    parameters[-1] = max(parameters[-1], -_MOST_SMOOTHING)
 
 
 @compiled_lean
@@ -46,12 +41,13 @@ class _Problem(NamedTuple):
         return _whitened(self.residual, self.observed, self.spans, parameters * self.free)
 
     def error(self, parameters: Floats, give_up: float) -> float:
-        hold_smoothing(parameters)
+        move_within(parameters, LOWEST_NOISE, HIGHEST_NOISE)
         white = self.residuals(parameters)
         return dot(white, white)
 
     def normal_matrix(self, parameters: Floats) -> Floats:
-        return normal_by_differences(self, parameters, self.free)
+        normal = normal_by_differences(self, parameters, self.free)
+        return hold_at_bounds(normal, parameters, LOWEST_NOISE, HIGHEST_NOISE)
 
 
 @compiled

@@ -5,6 +5,8 @@ import pytest
 from scipy.signal import lfilter
 
 from islands import FitSettings, Record, fit_narx
+from islands.core.training import Training
+from islands.fitting.survey.sketch import sketch
 from tests.logs.plants import fit, held, lag, lags_read, step_response
 
 pytestmark = pytest.mark.filterwarnings("ignore::islands.ExtrapolationWarning")
@@ -101,3 +103,12 @@ def test_an_input_that_repeats_itself_gives_no_dead_time_of_one_period():
     y = u + np.cumsum(0.002 * u) + generator.normal(0, 0.01, 2000)
     fit = fit_narx([Record({"u": u, "y": y})], ["u"], ["y"], FitSettings(workers=1, generations=5, hidden=0))
     assert max(member.model.largest_lag for member in fit.groups[0].front) <= 12
+
+
+def test_a_sketch_of_either_order_finds_a_short_dead_time():
+    """The second order's first step overshoots the least dead time."""
+    generator = np.random.default_rng(0)
+    u = lag(generator.normal(size=2000), 0.9, 1.0, 0)
+    record = Record({"u": u, "y": lag(u, 0.98, 1.0, 2) + generator.normal(0, 0.005, 2000)})
+    lags = sketch(Training.from_records([record], ["u"], ["y"]), "y", {"u": 12}, {"u": 12}).lags["u"]
+    assert [each.delay for each in lags] == pytest.approx([2, 2], abs=0.2)

@@ -8,7 +8,7 @@ from islands.core.arrays import Floats, Ints
 from islands.core.noise import Noise
 from islands.families.physical.lanes import normal_of
 from islands.families.physical.runs import Point, Runs
-from islands.fitting.marquardt import Stopping, levenberg_marquardt
+from islands.fitting.marquardt import Stopping, hold_at_bounds, levenberg_marquardt, move_within
 from islands.fitting.noise import whiten_spans
 
 # Derivatives are differences. A nudge should move the outputs by this share of their size, whatever its unit.
@@ -49,8 +49,8 @@ class PointProblem:
         return self._point(levenberg_marquardt(self, self.start.copy(), held, stopping._replace(enough=enough))[0])
 
     def error(self, parameters: Floats, give_up: float) -> float:
-        shared, runs = parameters[: len(self._moving)], self._runs
-        shared.clip(runs.low[self._moving], runs.high[self._moving], out=shared)
+        runs = self._runs
+        move_within(parameters, runs.low[self._moving], runs.high[self._moving])
         point = self._point(parameters)
         white = self.whitened(runs.residual(point, self._spans)[:, None])[:, 0] / self.sizes[:, None]
         error = np.sum(white**2) + np.sum((self._pulls * (point.starts - self._expected)) ** 2)
@@ -62,12 +62,7 @@ class PointProblem:
         places, pulls = np.arange(shared, len(parameters)), self._pulls.ravel() ** 2
         normal[places, places] += pulls
         normal[places, -1] = normal[-1, places] = normal[places, -1] + pulls * (self._expected - point.starts).ravel()
-        values, slopes = parameters[:shared], normal[-1, :shared]
-        pressing = np.flatnonzero(
-            np.where(slopes < 0, values <= runs.low[self._moving], values >= runs.high[self._moving])
-        )
-        normal[pressing] = normal[:, pressing] = 0.0
-        return normal
+        return hold_at_bounds(normal, parameters, runs.low[self._moving], runs.high[self._moving])
 
     def columns(self, point: Point, factor: float = 1.0) -> Floats:
         """Shape (outputs, derivatives then the residual, columns), whitened and weighted.

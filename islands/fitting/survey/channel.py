@@ -9,14 +9,16 @@ import numpy as np
 from islands.core.arrays import Floats, Ints
 from islands.core.compiled import compiled, compiled_inline
 from islands.fitting.cholesky import dot
-from islands.fitting.marquardt import Stopping, levenberg_marquardt, normal_by_differences
-from islands.fitting.noise import hold_smoothing, nearest_possible, whiten_spans
+from islands.fitting.marquardt import Stopping, hold_at_bounds, levenberg_marquardt, move_within, normal_by_differences
+from islands.fitting.noise import HIGHEST_NOISE, LOWEST_NOISE, nearest_possible, whiten_spans
 
 # The parameters. The lag is 1 / (1 + T s + (S s)^2), where T and S are stored as logarithms. START and SLOPE move the
 # first span's start. The last three are the noise's.
 LEVEL, GAIN, DELAY, LOG_T, LOG_S, START, SLOPE, NOISE = range(8)
 PARAMETERS = NOISE + 3
 REST_BEFORE_ROWS = 10  # whose mean stands for an input before its record began
+_LOWEST = np.append([-np.inf, -np.inf, 1.0, -3.0, -1.2, -np.inf, -np.inf], LOWEST_NOISE)
+_HIGHEST = np.append([np.inf, np.inf, np.inf, 14.0, 14.0, np.inf, np.inf], HIGHEST_NOISE)
 
 
 class Channel(NamedTuple):
@@ -34,31 +36,33 @@ class Channel(NamedTuple):
         return _whitened(self, parameters)
 
     def error(self, parameters: Floats, give_up: float) -> float:
-        hold_smoothing(parameters)
+        move_within(parameters, _LOWEST, _highest(self))
         white = _whitened(self, parameters)
         return dot(white, white)
 
     def normal_matrix(self, parameters: Floats) -> Floats:
         free = np.ones(PARAMETERS)
         free[LOG_S] = free[SLOPE] = self.order - 1
-        return normal_by_differences(self, parameters, free)
+        return hold_at_bounds(normal_by_differences(self, parameters, free), parameters, _LOWEST, _highest(self))
+
+
+@compiled
+def _highest(channel: Channel) -> Floats:
+    highest = _HIGHEST.copy()
+    highest[DELAY] = channel.longest
+    return highest
 
 
 @compiled_inline
 def feedback_of(parameters: Floats, order: int) -> tuple[float, float]:
     """The coefficients of the response's last two samples."""
-    lag = math.exp(min(max(parameters[LOG_T], -3.0), 14.0))
+    lag = math.exp(parameters[LOG_T])
     if order == 1:
         return math.exp(-1 / lag), 0.0
-    squared = math.exp(2 * min(max(parameters[LOG_S], -1.2), 14.0))
+    squared = math.exp(2 * parameters[LOG_S])
     root = cmath.sqrt(lag**2 - 4 * squared)
     one, other = cmath.exp(-2 / (lag + root)), cmath.exp(-(lag + root) / (2 * squared))
     return (one + other).real, -(one * other).real
-
-
-@compiled_inline
-def delay_of(parameters: Floats, longest: int) -> float:
-    return float(min(max(parameters[DELAY], 1.0), longest))
 
 
 @compiled
@@ -82,7 +86,7 @@ def lag_response(
 @compiled
 def response(channel: Channel, parameters: Floats) -> Floats:
     """With its level. Each span starts at rest on the target's first value that counts."""
-    (first, second), delay = feedback_of(parameters, channel.order), delay_of(parameters, channel.longest)
+    (first, second), delay = feedback_of(parameters, channel.order), parameters[DELAY]
     result = np.empty(len(channel.source))
     for span in range(len(channel.spans)):
         start, stop = channel.spans[span, 0], channel.spans[span, 1]

@@ -14,7 +14,7 @@ from islands.core.training import Training
 from islands.fitting.choice.rules import ROUNDING_ERROR
 from islands.fitting.cholesky import dot, factorise, solve
 from islands.fitting.noise import fit_noise
-from islands.fitting.survey.channel import GAIN, Channel, delay_of, feedback_of, fit_channel, lag_response, response
+from islands.fitting.survey.channel import DELAY, GAIN, Channel, feedback_of, fit_channel, lag_response, response
 from islands.fitting.survey.regression import lagged, regress, squares
 from islands.fitting.survey.scan import scan
 
@@ -193,7 +193,7 @@ def _fit_orders(channel: Channel, noise: Noise, short: int) -> list[_Fitted]:
         for tried, start in starts:
             parameters, error = fit_channel(tried, start)
             price = (_CHANNEL_COST + 2 * (order - 1)) * math.log(rows)
-            is_long = delay_of(parameters, tried.longest) > max(short, 1)
+            is_long = parameters[DELAY] > max(short, 1)
             price += 2 * math.log(channel.longest) + _LONG_COST if is_long else 2 * math.log(short + 1)
             score = rows * math.log(max(error, 1e-300)) + price
             tries.append((score, is_long, _Fitted(tried, parameters, score)))
@@ -210,6 +210,6 @@ def _lag(fitted: _Fitted, unit: float) -> Lag:
     normal = channel.normal_matrix(parameters)
     variance = solve(factorise(normal, len(parameters), 1e-10), np.eye(len(parameters))[GAIN])[GAIN]
     error = math.sqrt(max(variance, 0.0) * normal[-1, -1] / channel.observed.sum())
-    delay = delay_of(parameters, channel.longest)
+    delay = float(parameters[DELAY])
     lag = Lag(float(parameters[GAIN] * unit), delay, *feedback_of(parameters, channel.order), error * unit, fitted.lead)
     return lag if lag.time_scale < np.diff(channel.spans).max() else replace(lag, gain_error=math.inf)
