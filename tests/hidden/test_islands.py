@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from islands import Epoch, FitSettings, fit_narx
+from islands.families.narx.contest import Contest
 from islands.families.narx.hidden.crossover import crossed
 from islands.families.narx.hidden.network import Wired
 from islands.families.narx.lineage import Lineage, common_share
@@ -84,3 +85,17 @@ def test_two_groups_on_long_data_give_one_model():
     record = record_of(LAWS["filter, static curve"], 0, rows=3000)
     model = fit_narx([record], ["u"], ["y"], FitSettings(islands=16, search_rows=500, generations=80, workers=1)).model
     assert model.hidden and model.rmse([record])["y"] < 0.06 * record.signals["y"].std()
+
+
+def test_two_groups_on_a_short_record_each_give_their_opinion(monkeypatch):
+    heard, with_opinions = [], Contest.with_opinions
+
+    def listening(contest, winners, groups):
+        heard.extend(groups)
+        return with_opinions(contest, winners, heard)
+
+    monkeypatch.setattr(Contest, "with_opinions", listening)
+    record = record_of(LAWS["filter, static curve"], 0, rows=300)
+    fit = fit_narx([record], ["u"], ["y"], FitSettings(islands=16, generations=10, hidden=0, degree=1, workers=1))
+    assert len(heard) == 2 and all(heard)
+    assert fit.model.equations[0] in [member.model.equations[0] for member in fit.outputs["y"].front]

@@ -13,9 +13,12 @@ from tests.narx.builders import term
 U = np.random.default_rng(0).uniform(-1, 1, 400)
 
 
+def contest_on(y):
+    return Contest(Training.from_records([Record({"u": U, "y": y})], ["u"], ["y"]).with_history(1), "y", 0.01, None)
+
+
 def winners(y, *finalists):
-    training = Training.from_records([Record({"u": U, "y": y})], ["u"], ["y"]).with_history(1)
-    return Contest(training, "y", 0.01, None).winners(list(finalists), []).finalists
+    return contest_on(y).winners(list(finalists), []).finalists
 
 
 def finalist(error, *terms, hidden=()):
@@ -37,3 +40,23 @@ def test_a_hidden_drift_that_only_shows_after_the_record_s_end_loses_to_a_sound_
 def test_the_models_of_an_integrating_plant_all_go_far_and_are_kept():
     true, other = (finalist(0.1, term(1.0, ("y", 1)), term(gain, ("u", 1), ("u", 1))) for gain in (1.0, 0.9))
     assert winners(np.cumsum(U**2), true, other) == [true, other]
+
+
+def lag_of(gain, error):
+    return finalist(error, term(0.5, ("y", 1)), term(gain, ("u", 1)))
+
+
+def test_a_lucky_group_neither_shuts_the_others_out_nor_outvotes_them():
+    lucky = [lag_of(1.5 + n / 100, 0.08 + n / 1e5) for n in range(30)]
+    others = [[lag_of(1 + n / 100, 0.1 + n / 1e5) for n in range(group, 30, 3)] for group in range(3)]
+    contest = contest_on(lfilter([0, 1], [1, -0.5], U))
+    found = contest.with_opinions(contest.winners(lucky, []), [lucky, *others])
+    assert found.opinions == lucky[:6] + [others[n % 3][n // 3] for n in range(18)]
+    assert found.finalists[:30] == lucky and set(found.finalists[30:]) == set(found.opinions[6:])
+
+
+def test_a_group_puts_forward_only_what_is_good_beside_its_own_best_and_shared_models_count_once():
+    best, own, poor = lag_of(1.0, 0.08), lag_of(1.1, 0.1), lag_of(1.2, 0.11)
+    contest = contest_on(lfilter([0, 1], [1, -0.5], U))
+    found = contest.with_opinions(contest.winners([best], []), [[best], [], [own, poor], [lag_of(1.0, 0.081)]])
+    assert found.opinions == found.finalists == [best, own]

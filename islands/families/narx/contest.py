@@ -1,6 +1,8 @@
 """Which of one output's finalists the model is chosen among: those by the free run, or those by likelihood."""
 
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from islands.core.errors import IslandsError
@@ -22,6 +24,8 @@ class Winners(NamedTuple):
     price: float
     rivals: list[Team]
     """If those by likelihood have won, the fits to the free run that run as well."""
+    opinions: Sequence[Finalist] = ()
+    """With several groups of islands, those that each finds good."""
 
 
 class Contest:
@@ -43,6 +47,21 @@ class Contest:
             else:
                 rivals = [(each,) for each in self._good(plain) if each.free_run_error <= likeliest.free_run_error]
         return Winners(group, price_among(group, self._white), rivals)
+
+    def with_opinions(self, winners: Winners, groups: Iterable[list[Finalist]]) -> Winners:
+        """Each of the `groups` has the free-run fits of some islands, and is judged by its own best.
+
+        By the best of all, one lucky line and its relatives would shut the others out, the more so the more groups.
+        """
+        good = [self._good(self._without_strays(group)[0]) for group in groups if group]
+        finalists, opinions = list(winners.finalists), list[Finalist]()
+        for each in filter(None, chain.from_iterable(zip_longest(*good))):
+            if len(opinions) < rules.MOST_PEERS and each.stability == "stable":
+                if not (known := next(filter(each.is_same_model, finalists), None)):
+                    finalists.append(known := each)
+                opinions += [known] * (known not in opinions)
+        opinions.sort(key=lambda each: rules.merit(each, winners.price))
+        return winners._replace(finalists=finalists, opinions=opinions)
 
     def _good(self, group: list[Finalist]) -> list[Finalist]:
         best, price = best_of(group, self._white), price_among(group, self._white)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,7 +17,7 @@ from islands.families.narx.hidden.finalists import WiredShortlist
 from islands.families.narx.hidden.network import Wired
 from islands.families.narx.hidden.search import SharedSearch
 from islands.families.narx.hidden.space import HiddenSpace
-from islands.families.narx.leaders import put_forward
+from islands.families.narx.leaders import put_forward, runs_of_groups
 from islands.families.narx.peers import Peers, good_teams, joined
 from islands.families.narx.refinement.finalists import Shortlist
 from islands.families.narx.results import Results, error_in_use, model_of
@@ -27,6 +27,7 @@ from islands.families.narx.settings import NarxSettings
 from islands.fitting.choice.joint import JointChoice, Team, exchanged, team_front, team_merit
 from islands.fitting.choice.rules import (
     JUDGED_ROWS,
+    MOST_PEERS,
     Criterion,
     Finalist,
     best_of,
@@ -142,7 +143,7 @@ def _search_shared(
 
 
 def _choose(training: Training, searched: Sequence[_Searched], settings: NarxSettings, searches: Searches) -> _Choice:
-    finalists, prices, rivals = zip(*(_finalists(training, each, searches) for each in searched), strict=True)
+    finalists, prices, rivals, opinions = zip(*(_winners(training, each, searches) for each in searched), strict=True)
     if settings.choice == "accurate":
         team = tuple(min(group, key=lambda each: each.prediction_error) for group in finalists)
         return _Choice(list(finalists), team, prices, [])
@@ -150,7 +151,11 @@ def _choose(training: Training, searched: Sequence[_Searched], settings: NarxSet
     choice = JointChoice(judged, finalists, prices, partial(model_of, judged))
     team, ensembles = choice.best(), []
     for place, (group, price) in enumerate(zip(finalists, prices, strict=True)):
-        peers = Peers(good_teams([(each,) for each in group], (team[place],), [price]) + rivals[place], training)
+        if opinions[place]:
+            good: list[Team] = [(each,) for each in dict.fromkeys([team[place], *opinions[place]])]
+        else:
+            good = good_teams([(each,) for each in group], (team[place],), [price]) + rivals[place]
+        peers = Peers(good, training)
         # The plant's own model, by likelihood, needs no second opinion.
         is_alone = team[place].signals <= {*training.inputs, training.outputs[place]}
         if settings.refine and is_alone and team[place].criterion == "free run":
@@ -165,8 +170,22 @@ def _if_short(training: Training, settings: NarxSettings) -> Training | None:
     return training if training.rows <= settings.search_rows and not training.from_prior.any() else None
 
 
-def _finalists(training: Training, searched: _Searched, searches: Searches) -> Winners:
-    shortlist, free_run, likelihood = Shortlist(searched.space, training), searched.by_free_run, searched.by_likelihood
+def _winners(training: Training, searched: _Searched, searches: Searches) -> Winners:
+    shortlist, short = Shortlist(searched.space, training), _if_short(training, searched.space.settings)
+    contest = Contest(training, searched.space.alphabet.output, shortlist.white_price, short)
+    winners = contest.winners(*_finalists(training, searched, shortlist, searches))
+    groups = runs_of_groups(searched.main)[:MOST_PEERS]
+    if not (short and groups[1:] and searched.space.settings.refine) or winners.finalists[0].criterion != "free run":
+        return winners
+    apart = (replace(searched, by_free_run=run, by_likelihood=None) for run in groups)
+    return contest.with_opinions(winners, (_finalists(training, each, shortlist, searches)[0] for each in apart))
+
+
+def _finalists(
+    training: Training, searched: _Searched, shortlist: Shortlist, searches: Searches
+) -> tuple[list[Finalist], list[Finalist]]:
+    """Those by the free run, and those by likelihood."""
+    free_run, likelihood = searched.by_free_run, searched.by_likelihood
     plain = (
         shortlist.finalists(_found(free_run, Genome), "free run", searches, put_forward(free_run, Refined))
         if free_run
@@ -182,9 +201,8 @@ def _finalists(training: Training, searched: _Searched, searches: Searches) -> W
             (plain if finalist.criterion == "free run" else likely).append(finalist)
     if any(finalist.hidden for finalist in plain):
         plain = _charged_for_starts(plain, training, shortlist.white_price)
-    output, short = searched.space.alphabet.output, _if_short(training, searched.space.settings)
-    plain, likely = ([blurred(each, training.blur.get(output, 0.0)) for each in group] for group in (plain, likely))
-    return Contest(training, output, shortlist.white_price, short).winners(plain, likely)
+    blur = training.blur.get(searched.space.alphabet.output, 0.0)
+    return [blurred(each, blur) for each in plain], [blurred(each, blur) for each in likely]
 
 
 def _charged_for_starts(finalists: list[Finalist], training: Training, white: float) -> list[Finalist]:

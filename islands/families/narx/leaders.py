@@ -1,7 +1,9 @@
 """Which of an island's elites may emigrate, and which it puts forward for the final choice."""
 
 from collections.abc import Collection, Sequence
-from itertools import chain, zip_longest
+from dataclasses import replace
+from functools import partial
+from itertools import chain, groupby, zip_longest
 from typing import Any, TypeVar
 
 from islands.core.search import Candidate, Genome
@@ -9,7 +11,7 @@ from islands.families.narx.hidden.elites import LINEAR
 from islands.families.narx.settings import NarxSettings
 from islands.fitting.choice.rules import GOOD, score
 from islands.runner.loop import RunResult
-from islands.runner.topology import GROUP
+from islands.runner.topology import GROUP, group_of
 
 Kind = TypeVar("Kind")
 
@@ -39,6 +41,16 @@ def put_forward(run: RunResult[Any], kind: type[Kind]) -> list[Kind]:
     islands = sorted(range(len(run.leaders)), key=lambda island: island % GROUP)
     listed = filter(None, chain.from_iterable(zip_longest(*(run.leaders[island] for island in islands))))
     return list({each.key: each.genome for each in listed if isinstance(each.genome, kind)}.values())
+
+
+def runs_of_groups(run: RunResult[Genome]) -> list[RunResult[Genome]]:
+    """Each group of islands as a run of its own, whose archive is its islands' leaders."""
+    islands, runs = len(run.leaders), []
+    for _, group in groupby(range(islands), partial(group_of, islands=islands)):
+        leaders = [run.leaders[island] for island in group]
+        archive = {each.key: each for each in chain.from_iterable(leaders)}
+        runs.append(replace(run, archive=tuple(archive.values()), leaders=leaders))
+    return runs
 
 
 def _ranked(front: Sequence[Candidate[Genome]], price: float) -> list[Candidate[Genome]]:
