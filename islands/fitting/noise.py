@@ -12,16 +12,19 @@ from islands.fitting.cholesky import dot
 from islands.fitting.marquardt import Stopping, hold_at_bounds, levenberg_marquardt, move_within, normal_by_differences
 
 _MOST_SMOOTHING = 0.998  # at 1, whitening would never forget its start
-LOWEST_NOISE, HIGHEST_NOISE = np.array([-np.inf, -np.inf, -_MOST_SMOOTHING]), np.full(3, np.inf)
-_DRIFT = Noise(0.99, 0.0, -0.8)
+LOWEST_NOISE, HIGHEST_NOISE = np.array([-1.0, -1.0, -_MOST_SMOOTHING]), np.array([1.0, 1.0, _MOST_SMOOTHING])
+"""Of a noise's parameters. Within them, whitening can undo it and it doesn't grow exponentially."""
+_DRIFT = 0.99, 0.0, -0.8
 
 
 @compiled_inline
-def nearest_possible(first: float, second: float, smoothing: float) -> Noise:
-    """One that whitening can undo, and that grows no faster than an integrator."""
-    second = min(max(second, -1.0), 1.0)
-    first = min(max(first, second - 1), 1 - second)
-    return Noise(first, second, min(max(smoothing, -_MOST_SMOOTHING), _MOST_SMOOTHING))
+def noise_at(parameters: Floats) -> Noise:
+    """They are its two partial autocorrelations and its smoothing, since each of those has bounds of its own."""
+    return Noise(parameters[0] * (1 - parameters[1]), parameters[1], parameters[2])
+
+
+def parameters_of(noise: Noise) -> tuple[float, float, float]:
+    return noise.first / ((1 - noise.second) or 1.0), noise.second, noise.smoothing
 
 
 @compiled_lean
@@ -53,7 +56,7 @@ class _Problem(NamedTuple):
 @compiled
 def _whitened(residual: Floats, observed: Floats, spans: Ints, parameters: Floats) -> Floats:
     white = np.zeros(len(residual))
-    whiten_spans(nearest_possible(parameters[0], parameters[1], parameters[2]), residual, observed, spans, white)
+    whiten_spans(noise_at(parameters), residual, observed, spans, white)
     return white
 
 
@@ -75,5 +78,5 @@ def fit_noise(residual: Floats, observed: Floats, spans: Ints) -> tuple[Noise, f
         problem = _Problem(np.array(residual), np.array(observed), np.array(spans), np.array(free, np.float64))
         found, error = _descend(problem, np.array(start) if start else found)
         if (score := rows * math.log(max(error, 1e-300)) + sum(free) * math.log(rows)) < least:
-            least, best, squares = score, nearest_possible(*found.tolist()), error
+            least, best, squares = score, noise_at(found), error
     return best, squares

@@ -145,3 +145,12 @@ def test_a_slight_drift_gets_the_smoothing_of_its_kalman_filter(seed):
     noise, _ = fit_noise(residual - residual[:50].mean(), np.ones(2000), np.array([[0, 2000]]))
     gain = wander * np.sqrt(1 + wander**2 / 4) - wander**2 / 2
     assert noise == pytest.approx((1, 0, gain - 1), abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_smooth_drift_gets_its_second_pole(seed):
+    """A first-order model of it ends on the bound of an integrator, and the fit must move on from there."""
+    white = np.random.default_rng(seed).normal(size=2000)
+    noise, squares = fit_noise(lfilter([1], np.poly([1, 0.9]), white), np.ones(2000), np.array([[0, 2000]]))
+    assert noise == pytest.approx((1.9, -0.9, 0), abs=0.06)
+    assert squares == pytest.approx(white @ white, rel=0.01)

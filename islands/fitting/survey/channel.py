@@ -10,7 +10,7 @@ from islands.core.arrays import Floats, Ints
 from islands.core.compiled import compiled, compiled_inline
 from islands.fitting.cholesky import dot
 from islands.fitting.marquardt import Stopping, hold_at_bounds, levenberg_marquardt, move_within, normal_by_differences
-from islands.fitting.noise import HIGHEST_NOISE, LOWEST_NOISE, nearest_possible, whiten_spans
+from islands.fitting.noise import HIGHEST_NOISE, LOWEST_NOISE, noise_at, whiten_spans
 
 # The parameters. The lag is 1 / (1 + T s + (S s)^2), where T and S are stored as logarithms. START and SLOPE move the
 # first span's start. The last three are the noise's.
@@ -107,8 +107,7 @@ def _whitened(channel: Channel, parameters: Floats) -> Floats:
     residual = response(channel, parameters)
     for k in range(len(residual)):
         residual[k] = channel.target[k] - residual[k]
-    noise = nearest_possible(parameters[NOISE], parameters[NOISE + 1], parameters[NOISE + 2])
-    whiten_spans(noise, residual, channel.observed, channel.spans, residual)
+    whiten_spans(noise_at(parameters[NOISE:]), residual, channel.observed, channel.spans, residual)
     return residual
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from islands.core.arrays import Floats
 from islands.core.noise import Noise
-from islands.fitting.noise import whiten_spans
+from islands.fitting.noise import parameters_of, whiten_spans
 from islands.fitting.survey.channel import (
     DELAY,
     GAIN,
@@ -44,7 +44,7 @@ def scan(channel: Channel, noise: Noise) -> tuple[float, Floats]:
             if (explained := gains * products).max() > best:
                 best, chosen = float(explained.max()), parameters
                 chosen[[GAIN, DELAY]] = gains[explained.argmax()], delays[explained.argmax()]
-    chosen[NOISE:] = noise
+    chosen[NOISE:] = parameters_of(noise)
     chosen[LEVEL] = np.mean(channel.target - response(channel._replace(target=chosen[GAIN] * channel.source), chosen))
     return best / (float(np.sum(target**2)) or 1.0), chosen
 

@@ -29,12 +29,12 @@ class Survey:
     """Those that each input may have."""
     proportional: list[str] = field(default_factory=list)
     """The inputs that a proportional controller may have set."""
-    faint_loops: list[Feedback] = field(default_factory=list)
+    fed_back: list[str] = field(default_factory=list)
+    """The inputs of its loops, and those for which a loop is only suspected."""
 
     def bars(self, name: str, lag: int) -> bool:
         """A controller's reply in the same sample is no cause, and a set point acts only through the controller."""
-        fed_back = [loop.input for loop in self.loops + self.faint_loops]
-        is_reply = lag == 0 and len(self.lags[name]) > 1 and name in fed_back
+        is_reply = lag == 0 and len(self.lags[name]) > 1 and name in self.fed_back
         return is_reply or any(loop.set_point == name for loop in self.loops)
 
     def with_smooth_starts(self, training: Training) -> Training:
@@ -90,7 +90,7 @@ def survey(training: Training, output: str, lags: dict[str, list[int]], unlimite
         longest = short | dict.fromkeys(short.keys() & unlimited, MAX_DELAY)
         found = sketch(sample, output, longest, short)
         seen = [loop for name in short if (loop := known.get(name) or feedback_to(sample, name, output, found))]
-        loops, faint_loops = [loop for loop in seen if not loop.is_faint], [loop for loop in seen if loop.is_faint]
+        loops = [loop for loop in seen if not loop.is_faint]
         proportional = [name for name in short if is_proportional(sample.signal(name), sample.signal(output))]
         best, unexplained = found, _unexplained(found, sample, output)
         if unlimited and not loops and unexplained > _MOST:  # as where an input acts through an even curve
@@ -102,7 +102,7 @@ def survey(training: Training, output: str, lags: dict[str, list[int]], unlimite
         delays = [delay for delay in dead_times[name] if delay >= short[name]]
         windows = [range(max(delay - _BEFORE, 0), delay + _AFTER + 1) for delay in delays]
         lags[name] = sorted(set(lags[name]).union(*windows))
-    return Survey(output, lags, found, loops, dead_times, proportional, faint_loops)
+    return Survey(output, lags, found, loops, dead_times, proportional, [loop.input for loop in seen])
 
 
 def _unexplained(found: Sketch, training: Training, output: str) -> float:
