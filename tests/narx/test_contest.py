@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from islands import Equation, Record
+from islands import Equation, Record, Series
 from islands.core.training import Training
 from islands.families.narx.contest import Contest
 from islands.fitting.choice.rules import Finalist
@@ -60,3 +60,11 @@ def test_a_group_puts_forward_only_what_is_good_beside_its_own_best_and_shared_m
     contest = contest_on(lfilter([0, 1], [1, -0.5], U))
     found = contest.with_opinions(contest.winners([best], []), [[best], [], [own, poor], [lag_of(1.0, 0.081)]])
     assert found.opinions == found.finalists == [best, own]
+
+
+@pytest.mark.parametrize(("bend", "is_dropped"), [(0.55, True), (0.05, False)])
+def test_a_model_that_runs_away_only_under_a_held_input_loses_to_a_sound_rival(bend, is_dropped):
+    """Above its knot, the bent one has a pole at 0.5 + `bend`. The record's input never stays high for long."""
+    lag = term(0.5, ("y", 1)), term(1.0, ("u", 1))
+    bent, sound = finalist(0.099, *lag, term(bend, (Series("y", "max", origin=1.0), 1))), finalist(0.1, *lag)
+    assert winners(lfilter([0, 1], [1, -0.5], U), bent, sound) == [bent] * (not is_dropped) + [sound]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from islands.core.errors import IslandsError
 from islands.core.training import Training
 from islands.families.halves import error_on_halves
+from islands.families.narx.leaders import in_turns
 from islands.families.narx.model.model import NarxModel
 from islands.families.narx.peers import good_teams
 from islands.families.narx.results import equations_of, model_of
@@ -27,6 +27,12 @@ class Winners(NamedTuple):
     opinions: Sequence[Finalist] = ()
     """With several groups of islands, those that each finds good."""
 
+    def good_beside(self, chosen: Finalist) -> list[Team]:
+        """The `chosen` one first."""
+        if self.opinions:
+            return [(each,) for each in dict.fromkeys([chosen, *self.opinions])]
+        return good_teams([(each,) for each in self.finalists], (chosen,), [self.price]) + self.rivals
+
 
 class Contest:
     """`white` is the price for a white residual. The data are `short` if the search saw all of their rows."""
@@ -34,7 +40,7 @@ class Contest:
     def __init__(self, training: Training, output: str, white: float, short: Training | None) -> None:
         self._output, self._white, self._short = output, white, short
         self._stress = StressTest(training.sample(_LONG_RUN_ROWS, output), [output])
-        self._excursion = cache(self._excursion_of)
+        self._excursions = cache(self._excursions_of)
 
     def winners(self, plain: list[Finalist], likely: list[Finalist]) -> Winners:
         plain, likely = self._without_strays(plain, likely)
@@ -55,11 +61,12 @@ class Contest:
         """
         good = [self._good(self._without_strays(group)[0]) for group in groups if group]
         finalists, opinions = list(winners.finalists), list[Finalist]()
-        for each in filter(None, chain.from_iterable(zip_longest(*good))):
+        for each in in_turns(good):
             if len(opinions) < rules.MOST_PEERS and each.stability == "stable":
                 if not (known := next(filter(each.is_same_model, finalists), None)):
                     finalists.append(known := each)
-                opinions += [known] * (known not in opinions)
+                if known not in opinions:
+                    opinions.append(known)
         opinions.sort(key=lambda each: rules.merit(each, winners.price))
         return winners._replace(finalists=finalists, opinions=opinions)
 
@@ -71,19 +78,19 @@ class Contest:
         """Good free-run fits set the standard. A linear model has no trap, and a plant's own law is as it is."""
         if not groups[0]:
             return list(groups)
-        least = min(map(self._excursion, self._good(groups[0])))
+        least = [min(run) for run in zip(*map(self._excursions, self._good(groups[0])), strict=True)]
 
         def strays(each: Finalist) -> bool:
             is_linear = all(equation.is_linear for equation in each.equations)
             is_own_law = each.criterion != "free run" and not each.hidden
-            return not (is_linear or is_own_law) and rules.strays(self._excursion(each), least)
+            return not (is_linear or is_own_law) and any(map(rules.strays, self._excursions(each), least))
 
         return [[each for each in group if not strays(each)] for group in groups]
 
-    def _excursion_of(self, finalist: Finalist) -> float:
+    def _excursions_of(self, finalist: Finalist) -> list[float]:
         """Without its limits, which would hide a runaway."""
         ranges = self._stress.ranges | finalist.hidden_ranges
-        return self._stress.excursion(NarxModel(self._stress.inputs, equations_of([finalist]), ranges))
+        return self._stress.excursions(NarxModel(self._stress.inputs, equations_of([finalist]), ranges))
 
     def _is_fragile(self, likeliest: Finalist, rival: Finalist) -> bool:
         """Whether it does far worse on halves. Hidden signals can leave white noise by learning a record by heart."""

@@ -37,7 +37,7 @@ from islands.fitting.choice.rules import (
 )
 from islands.fitting.evidence.worth import weighed
 from islands.runner.loop import RunResult
-from islands.runner.topology import GROUP
+from islands.runner.topology import GROUP, group_count
 
 Kind = TypeVar("Kind")
 _log = logging.getLogger(__name__)
@@ -143,23 +143,20 @@ def _search_shared(
 
 
 def _choose(training: Training, searched: Sequence[_Searched], settings: NarxSettings, searches: Searches) -> _Choice:
-    finalists, prices, rivals, opinions = zip(*(_winners(training, each, searches) for each in searched), strict=True)
+    winners = [_winners(training, each, searches) for each in searched]
+    finalists, prices = [each.finalists for each in winners], [each.price for each in winners]
     if settings.choice == "accurate":
         team = tuple(min(group, key=lambda each: each.prediction_error) for group in finalists)
-        return _Choice(list(finalists), team, prices, [])
+        return _Choice(finalists, team, prices, [])
     judged = training.sample(JUDGED_ROWS, training.outputs[0])
     choice = JointChoice(judged, finalists, prices, partial(model_of, judged))
     team, ensembles = choice.best(), []
-    for place, (group, price) in enumerate(zip(finalists, prices, strict=True)):
-        if opinions[place]:
-            good: list[Team] = [(each,) for each in dict.fromkeys([team[place], *opinions[place]])]
-        else:
-            good = good_teams([(each,) for each in group], (team[place],), [price]) + rivals[place]
-        peers = Peers(good, training)
+    for place, own in enumerate(winners):
+        peers = Peers(own.good_beside(team[place]), training)
         # The plant's own model, by likelihood, needs no second opinion.
         is_alone = team[place].signals <= {*training.inputs, training.outputs[place]}
         if settings.refine and is_alone and team[place].criterion == "free run":
-            ranked = peers.ranked(price, _if_short(training, settings))
+            ranked = peers.ranked(own.price, _if_short(training, settings))
             team = next(filter(choice.is_sound, (exchanged(team, place, each) for each in ranked)), team)
         ensembles.append(peers.ensemble_of((team[place],)))
     fronts = [front_of(choice.beside(team, place), team[place]) for place in range(len(team))]
@@ -171,12 +168,14 @@ def _if_short(training: Training, settings: NarxSettings) -> Training | None:
 
 
 def _winners(training: Training, searched: _Searched, searches: Searches) -> Winners:
-    shortlist, short = Shortlist(searched.space, training), _if_short(training, searched.space.settings)
+    settings = searched.space.settings
+    shortlist, short = Shortlist(searched.space, training), _if_short(training, settings)
     contest = Contest(training, searched.space.alphabet.output, shortlist.white_price, short)
     winners = contest.winners(*_finalists(training, searched, shortlist, searches))
-    groups = runs_of_groups(searched.main)[:MOST_PEERS]
-    if not (short and groups[1:] and searched.space.settings.refine) or winners.finalists[0].criterion != "free run":
+    has_groups = group_count(settings.islands) > 1
+    if not (short and has_groups and settings.refine) or winners.finalists[0].criterion != "free run":
         return winners
+    groups = runs_of_groups(searched.main)[:MOST_PEERS]
     apart = (replace(searched, by_free_run=run, by_likelihood=None) for run in groups)
     return contest.with_opinions(winners, (_finalists(training, each, shortlist, searches)[0] for each in apart))
 

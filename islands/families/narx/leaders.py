@@ -1,6 +1,6 @@
 """Which of an island's elites may emigrate, and which it puts forward for the final choice."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby, zip_longest
@@ -39,8 +39,13 @@ def leaders_of(front: Sequence[Candidate[Genome]], price: float, own: Collection
 def put_forward(run: RunResult[Any], kind: type[Kind]) -> list[Kind]:
     """Every island's first leader, then every second one and so on. The groups take turns."""
     islands = sorted(range(len(run.leaders)), key=lambda island: island % GROUP)
-    listed = filter(None, chain.from_iterable(zip_longest(*(run.leaders[island] for island in islands))))
+    listed = in_turns(run.leaders[island] for island in islands)
     return list({each.key: each.genome for each in listed if isinstance(each.genome, kind)}.values())
+
+
+def in_turns(lists: Iterable[Sequence[Kind]]) -> list[Kind]:
+    """The first of each, then the second of each, and so on."""
+    return [each for turn in zip_longest(*lists) for each in turn if each is not None]
 
 
 def runs_of_groups(run: RunResult[Genome]) -> list[RunResult[Genome]]:

@@ -12,11 +12,12 @@ from islands.core.training import Training
 from islands.fitting.choice.rules import DIFFERENT
 
 _ROWS, _START_ROWS, _PIECE_ROWS = 6000, 50, 12
+_SLOWER = 3
 _LEAST_VOTERS = 3
 
 
 def probes(training: Training, output: str) -> tuple[list[Record], int]:
-    """The training inputs backwards, upside down within their ranges, and in short pieces that are shuffled.
+    """The training inputs backwards, upside down within their ranges, in short pieces that are shuffled, and slowed.
 
     Each follows so many true start rows.
     """
@@ -26,7 +27,8 @@ def probes(training: Training, output: str) -> tuple[list[Record], int]:
     upturned = signals.min(axis=1, keepdims=True) + signals.max(axis=1, keepdims=True) - signals
     pieces = np.array_split(signals, max(signals.shape[1] // _PIECE_ROWS, 1), axis=1)
     shuffled = np.hstack([pieces[place] for place in np.random.default_rng(0).permutation(len(pieces))])
-    tables = (np.hstack([head, each]) for each in (signals[:, ::-1], upturned, shuffled))
+    slowed = np.repeat(signals, _SLOWER, axis=1)
+    tables = (np.hstack([head, each]) for each in (signals[:, ::-1], upturned, shuffled, slowed))
     return [Record(dict(zip(sample.names, table, strict=True))) for table in tables], head.shape[1]
 
 

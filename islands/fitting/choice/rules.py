@@ -54,7 +54,7 @@ NUDGE = 0.02  # of the output's extent
 MOST_GROWTH = 1.5  # of a nudge; an integrator keeps one as it is
 OUTLYING = 8.0  # times the median roughness: beyond normal noise, which the restarts already weigh
 LARGER_SPIKE = 2.0
-LONG_RUN = 5  # times the record, on its inputs in other orders
+LONG_RUN = 5  # times the record, on its inputs in other orders or held
 NEAR_INTEGRATOR = 1e-2  # a pole this close to 1 is tried at exactly 1
 
 # In use.
@@ -173,7 +173,8 @@ def contest(plain: list[Finalist], likely: list[Finalist], white: float) -> list
     """The finalists among which the model is chosen: those fitted to the free run, or those fitted by likelihood.
 
     If the likeliest leaves only noise, all that a free-run fit can gain on it is a fit to that noise. A slow noise
-    holds few independent rows, so chance gains a lot there. The free-run fit must gain more than that.
+    holds few independent rows, so chance gains a lot there. The free-run fit must gain more than twice that, and a
+    price is a gain in the squared error.
     """
     if not (plain and likely):
         return plain or likely
@@ -183,7 +184,7 @@ def contest(plain: list[Finalist], likely: list[Finalist], white: float) -> list
     if likeliest.stability != "stable":  # no free run can follow it, so predictions decide
         return likely if likeliest.prediction_error < rival.prediction_error / 2 else plain
     chance = white * likeliest.free_run_length * (1 + max(rival.complexity - likeliest.complexity, 0))
-    return plain if likeliest.free_run_error > (1 + chance) * rival.free_run_error else likely
+    return plain if likeliest.free_run_error > math.sqrt(1 + 2 * chance) * rival.free_run_error else likely
 
 
 def charged(finalist: Finalist, error: float) -> Finalist:

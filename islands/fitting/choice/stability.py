@@ -65,18 +65,18 @@ class StressTest:
             return "stable"
         return "chaotic" if (np.ptp(growth, axis=1) > 0.9 * growth.max(axis=1)).any() else "unstable"
 
-    def excursion(self, model: Dynamics[Any]) -> float:
-        """By how many extents its outputs leave their ranges in a long run on pieces of the record in other orders.
+    def excursions(self, model: Dynamics[Any]) -> list[float]:
+        """By how many extents its outputs leave their ranges in each of two long runs, which follow the record.
 
-        A slow drift takes longer than the record to show, and a trap needs the right input at the right moment.
+        One is on its pieces in other orders: a slow drift takes longer than the record to show, and a trap needs the
+        right input at the right moment. In the other, the inputs are held at each row where a signal has an extreme.
         """
-        pieces, random = np.array_split(self._signals, _PIECES, axis=1), np.random.default_rng(0)
-        shuffled = [pieces[place] for _ in range(LONG_RUN) for place in random.permutation(_PIECES)]
-        if (runs := self._simulate(model, [np.hstack([self._longest, *shuffled])])) is None:
-            return math.inf
-        run, measured = runs[0][:, self._longest.shape[1] :], self._signals[self._outputs]
-        beyond = np.maximum(run.max(axis=1) - measured.max(axis=1), measured.min(axis=1) - run.min(axis=1))
-        return float(np.max(beyond / self._extent, initial=0.0))
+        signals, random = self._signals, np.random.default_rng(0)
+        pieces = np.array_split(signals, _PIECES, axis=1)
+        shuffled = np.hstack([pieces[place] for _ in range(LONG_RUN) for place in random.permutation(_PIECES)])
+        extremes = np.column_stack([signals.argmax(axis=1), signals.argmin(axis=1)]).ravel()
+        held = np.repeat(signals[:, extremes], math.ceil(shuffled.shape[1] / len(extremes)), axis=1)
+        return [self._excursion(model, each) for each in (shuffled, held)]
 
     def residual(self, model: Dynamics[Any]) -> Floats:
         """For one output: that of the free run through every span, weighted as in a fit."""
@@ -108,6 +108,13 @@ class StressTest:
                 return math.inf
             costs += [np.sum((moved - runs[0])[:, self._lag :] ** 2) for moved in runs[1:]]
         return float(np.mean(costs)) * depth / model.largest_lag / LARGER_SPIKE**2
+
+    def _excursion(self, model: Dynamics[Any], later: Floats) -> float:
+        if (runs := self._simulate(model, [np.hstack([self._longest, later])])) is None:
+            return math.inf
+        run, measured = runs[0][:, self._longest.shape[1] :], self._signals[self._outputs]
+        beyond = np.maximum(run.max(axis=1) - measured.max(axis=1), measured.min(axis=1) - run.min(axis=1))
+        return float(np.max(beyond / self._extent, initial=0.0))
 
     def _forgets_hidden_nudge(self, model: Dynamics[Any], plain: Floats) -> bool:
         """Nothing says how far it may move the outputs, but they must not go on moving away."""
