@@ -68,3 +68,9 @@ def test_a_model_that_runs_away_only_under_a_held_input_loses_to_a_sound_rival(b
     lag = term(0.5, ("y", 1)), term(1.0, ("u", 1))
     bent, sound = finalist(0.099, *lag, term(bend, (Series("y", "max", origin=1.0), 1))), finalist(0.1, *lag)
     assert winners(lfilter([0, 1], [1, -0.5], U), bent, sound) == [bent] * (not is_dropped) + [sound]
+
+
+def test_a_good_model_is_left_though_each_is_the_tamer_in_one_long_run(monkeypatch):
+    one, other = (finalist(0.1, term(0.5, ("y", 1)), term(gain, ("u", 1), ("u", 1))) for gain in (1.0, 0.9))
+    monkeypatch.setattr(Contest, "_excursions_of", lambda _, each: [0.0, 5.0] if each is one else [5.0, 0.0])
+    assert winners(lfilter([0, 1], [1, -0.5], U**2), one, other) == [one]

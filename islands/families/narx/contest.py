@@ -78,7 +78,10 @@ class Contest:
         """Good free-run fits set the standard. A linear model has no trap, and a plant's own law is as it is."""
         if not groups[0]:
             return list(groups)
-        least = [min(run) for run in zip(*map(self._excursions, self._good(groups[0])), strict=True)]
+        sound, least = [self._excursions(each) for each in self._good(groups[0])], []
+        for run in range(len(sound[0])):  # one that has strayed sets no standard, or the two runs could drop them all
+            least.append(min(each[run] for each in sound))
+            sound = [each for each in sound if not rules.strays(each[run], least[run])]
 
         def strays(each: Finalist) -> bool:
             is_linear = all(equation.is_linear for equation in each.equations)

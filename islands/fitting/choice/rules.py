@@ -173,8 +173,8 @@ def contest(plain: list[Finalist], likely: list[Finalist], white: float) -> list
     """The finalists among which the model is chosen: those fitted to the free run, or those fitted by likelihood.
 
     If the likeliest leaves only noise, all that a free-run fit can gain on it is a fit to that noise. A slow noise
-    holds few independent rows, so chance gains a lot there. The free-run fit must gain more than twice that, and a
-    price is a gain in the squared error.
+    holds few independent rows, so chance gains a lot there. The free-run fit must gain more than twice that, in
+    the squared error.
     """
     if not (plain and likely):
         return plain or likely
