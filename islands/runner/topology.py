@@ -24,6 +24,10 @@ def group_of(island: int, islands: int) -> int:
     return min(island // GROUP, group_count(islands) - 1)
 
 
+def groups_of(islands: int) -> list[list[int]]:
+    return [list(group) for _, group in groupby(range(islands), partial(group_of, islands=islands))]
+
+
 def topology_edges(topology: Topology, islands: int, seed: int, generation: int) -> list[Edge]:
     """The sorted edges of a named topology at one migration."""
     if topology == "none" or islands == 1:
@@ -32,11 +36,8 @@ def topology_edges(topology: Topology, islands: int, seed: int, generation: int)
         return list(permutations(range(islands), 2))
     if topology == "star":
         return sorted(edge for spoke in range(1, islands) for edge in ((0, spoke), (spoke, 0)))
-    key = partial(group_of, islands=islands) if topology == "groups" else lambda island: 0
-    rings, random = (
-        [list(ring) for _, ring in groupby(range(islands), key)],
-        stream(Purpose.TOPOLOGY, seed, 0, generation),
-    )
+    rings = groups_of(islands) if topology == "groups" else [list(range(islands))]
+    random = stream(Purpose.TOPOLOGY, seed, 0, generation)
     for ring in rings if topology != "ring" else ():  # a shuffled ring leaves no island out
         random.shuffle(ring)
     return sorted(edge for ring in rings for edge in zip(ring, ring[1:] + ring[:1], strict=True))

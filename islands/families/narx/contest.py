@@ -60,13 +60,16 @@ class Contest:
         By the best of all, one lucky line and its relatives would shut the others out, the more so the more groups.
         """
         good = [self._good(self._without_strays(group)[0]) for group in groups if group]
+        stable = [each for each in in_turns(good) if each.stability == "stable"]
         finalists, opinions = list(winners.finalists), list[Finalist]()
-        for each in in_turns(good):
-            if len(opinions) < rules.MOST_PEERS and each.stability == "stable":
-                if not (known := next(filter(each.is_same_model, finalists), None)):
-                    finalists.append(known := each)
-                if known not in opinions:
-                    opinions.append(known)
+        for each in stable:
+            if len(opinions) == rules.MOST_PEERS:
+                break
+            known = next(filter(each.is_same_model, finalists), each)
+            if known not in finalists:
+                finalists.append(known)
+            if known not in opinions:
+                opinions.append(known)
         opinions.sort(key=lambda each: rules.merit(each, winners.price))
         return winners._replace(finalists=finalists, opinions=opinions)
 
@@ -78,10 +81,7 @@ class Contest:
         """Good free-run fits set the standard. A linear model has no trap, and a plant's own law is as it is."""
         if not groups[0]:
             return list(groups)
-        sound, least = [self._excursions(each) for each in self._good(groups[0])], []
-        for run in range(len(sound[0])):  # one that has strayed sets no standard, or the two runs could drop them all
-            least.append(min(each[run] for each in sound))
-            sound = [each for each in sound if not rules.strays(each[run], least[run])]
+        least = _least_excursions([self._excursions(each) for each in self._good(groups[0])])
 
         def strays(each: Finalist) -> bool:
             is_linear = all(equation.is_linear for equation in each.equations)
@@ -101,3 +101,12 @@ class Contest:
             return False
         own, other = (error_on_halves(model_of(self._short, (each,)), self._short) for each in (likeliest, rival))
         return own is not None and other is not None and own > rules.FRAGILE * other
+
+
+def _least_excursions(models: list[list[float]]) -> list[float]:
+    """In each long run. A model that has strayed in one sets no standard for the next, or the runs could drop all."""
+    least = []
+    for run in range(len(models[0])):
+        least.append(min(each[run] for each in models))
+        models = [each for each in models if not rules.strays(each[run], least[run])]
+    return least

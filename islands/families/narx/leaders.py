@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import chain, groupby, zip_longest
+from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
 from islands.core.search import Candidate, Genome
@@ -11,7 +10,7 @@ from islands.families.narx.hidden.elites import LINEAR
 from islands.families.narx.settings import NarxSettings
 from islands.fitting.choice.rules import GOOD, score
 from islands.runner.loop import RunResult
-from islands.runner.topology import GROUP, group_of
+from islands.runner.topology import GROUP, groups_of
 
 Kind = TypeVar("Kind")
 
@@ -50,8 +49,8 @@ def in_turns(lists: Iterable[Sequence[Kind]]) -> list[Kind]:
 
 def runs_of_groups(run: RunResult[Genome]) -> list[RunResult[Genome]]:
     """Each group of islands as a run of its own, whose archive is its islands' leaders."""
-    islands, runs = len(run.leaders), []
-    for _, group in groupby(range(islands), partial(group_of, islands=islands)):
+    runs = []
+    for group in groups_of(len(run.leaders)):
         leaders = [run.leaders[island] for island in group]
         archive = {each.key: each for each in chain.from_iterable(leaders)}
         runs.append(replace(run, archive=tuple(archive.values()), leaders=leaders))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -66,17 +67,8 @@ class StressTest:
         return "chaotic" if (np.ptp(growth, axis=1) > 0.9 * growth.max(axis=1)).any() else "unstable"
 
     def excursions(self, model: Dynamics[Any]) -> list[float]:
-        """By how many extents its outputs leave their ranges in each of two long runs, which follow the record.
-
-        One is on its pieces in other orders: a slow drift takes longer than the record to show, and a trap needs the
-        right input at the right moment. In the other, the inputs are held at each row where a signal has an extreme.
-        """
-        signals, random = self._signals, np.random.default_rng(0)
-        pieces = np.array_split(signals, _PIECES, axis=1)
-        shuffled = np.hstack([pieces[place] for _ in range(LONG_RUN) for place in random.permutation(_PIECES)])
-        extremes = np.column_stack([signals.argmax(axis=1), signals.argmin(axis=1)]).ravel()
-        held = np.repeat(signals[:, extremes], math.ceil(shuffled.shape[1] / len(extremes)), axis=1)
-        return [self._excursion(model, each) for each in (shuffled, held)]
+        """By how many extents its outputs leave their ranges in each of two long runs, which follow the record."""
+        return [self._excursion(model, each) for each in self._sequels]
 
     def residual(self, model: Dynamics[Any]) -> Floats:
         """For one output: that of the free run through every span, weighted as in a fit."""
@@ -108,6 +100,19 @@ class StressTest:
                 return math.inf
             costs += [np.sum((moved - runs[0])[:, self._lag :] ** 2) for moved in runs[1:]]
         return float(np.mean(costs)) * depth / model.largest_lag / LARGER_SPIKE**2
+
+    @cached_property
+    def _sequels(self) -> tuple[Floats, Floats]:
+        """What follows the record in the long runs.
+
+        One has its pieces in other orders: a slow drift takes longer than the record to show, and a trap needs the
+        right input at the right moment. In the other, the inputs are held at each row where a signal has an extreme.
+        """
+        signals, random = self._signals, np.random.default_rng(0)
+        pieces = np.array_split(signals, _PIECES, axis=1)
+        shuffled = np.hstack([pieces[place] for _ in range(LONG_RUN) for place in random.permutation(_PIECES)])
+        extremes = np.column_stack([signals.argmax(axis=1), signals.argmin(axis=1)]).ravel()
+        return shuffled, np.repeat(signals[:, extremes], math.ceil(shuffled.shape[1] / len(extremes)), axis=1)
 
     def _excursion(self, model: Dynamics[Any], later: Floats) -> float:
         if (runs := self._simulate(model, [np.hstack([self._longest, later])])) is None:
