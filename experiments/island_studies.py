@@ -1,6 +1,6 @@
-"""Adds the missing runs of more_work.toml, island_parts.toml or accuracy.toml to a table, and sums the study up.
+"""Adds the missing runs of more_work.toml, island_parts.toml or accuracy.toml to its table, and sums the study up.
 
-The three share the table, since their default runs are the same. Start a new one when the search changes.
+Start a new table when the search changes. Runs are paired by seed, so keep each repeat on one kind of processor.
 A planted plant has 500 training rows, and its test record has no noise.
 """
 
@@ -110,12 +110,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", type=Path)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--table", type=Path, default=Path(__file__).with_name("island_runs.csv"))
+    parser.add_argument("--table", type=Path, help="default: STUDY_runs.csv, beside the study")
     parser.add_argument("--repeats", type=int, default=20, help="0 only sums up")
     parser.add_argument("--settings", nargs="+")
     parser.add_argument("--problems", nargs="+")
     parser.add_argument("--processes", type=int)
     given = parser.parse_args()
+    table = given.table or given.study.with_name(f"{given.study.stem}_runs.csv")
     with tempfile.TemporaryDirectory() as folder:
         lay_out_data(given.data, Path(folder))
         study = read_study(given.study, folder)
@@ -125,8 +126,8 @@ if __name__ == "__main__":
         for repeat in range(given.repeats)
         if setting in (given.settings or [setting]) and problem in (given.problems or [problem])
     ]
-    add_missing(study, wanted, given.table, given.processes)
-    stored = read_runs(given.table)
+    add_missing(study, wanted, table, given.processes)
+    stored = read_runs(table)
     found = {cell: stored[cell] for cell in study.cells if cell in stored}
     for measure in study.measures[:2] if study.baseline else ():
         print_ratios(found, study.baseline, measure)
