@@ -7,6 +7,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from islands.core.arrays import Floats, Ints
+from islands.core.compiled import compiled
 from islands.core.dynamics import Dynamics
 from islands.fitting.marquardt import Stopping, levenberg_marquardt
 
@@ -61,9 +62,8 @@ class _Start:
 
     def __init__(self, model: Dynamics[Any], measured: Floats) -> None:
         lag, early = model.largest_lag, min(model.largest_lag, _EARLIER_ROWS)
-        self._model, self._early, self._measured = model, early, measured[model.output_rows, lag - early :]
-        self._table = np.zeros((len(model.all_signals), early + measured.shape[1]))
-        self._table[: len(measured)] = np.hstack([np.repeat(measured[:, :1], early, axis=1), measured])
+        self._model, self._early, self._measured = model, early, measured[model.output_rows, lag - early :].copy()
+        self._table = model.table(np.hstack([np.repeat(measured[:, :1], early, axis=1), measured]))
         simulated = [sample for sample in model.states if sample.signal not in model.inputs]
         unlogged = [s for s in model.states if s.signal in model.inputs and s.lag > lag - early]
         self._signals, lags = model.places(simulated + unlogged)
@@ -80,9 +80,9 @@ class _Start:
         sizes = model.extents[model.output_rows]
         sizes, steps = np.array([model.errors[n] for n in model.outputs]).T if self._least_pull else (sizes, 2 * sizes)
         # A slow residual is the model's own error. Its level then says little of the state, and its steps much.
-        self._memory = np.maximum(1 - (steps / sizes) ** 2 / 2, 0.0)[:, None, None]
-        self._units = np.repeat(np.minimum(steps, sizes)[:, None, None], self._measured.shape[1], axis=2)
-        self._units[:, 0, 0] = sizes
+        self._memory = np.maximum(1 - (steps / sizes) ** 2 / 2, 0.0)
+        self._units = np.repeat(np.minimum(steps, sizes)[:, None], self._measured.shape[1], axis=1)
+        self._units[:, 0] = sizes
 
     def fit(self) -> Floats:
         """A curve after a hidden signal gives local minima, so the likeliest of some random starts are tried too."""
@@ -91,10 +91,10 @@ class _Start:
         found = np.array([self._descend(start) for start in starts]) if len(self._signals) else np.zeros((1, 0))
         self._pull = max(float(self._rms(found).min()), self._least_pull)
         best = min(found, key=lambda shifts: np.fmin(self.error(shifts, np.inf), np.inf))
-        return self._runs(best[None])[:, 0, self._early :]
+        return self._runs(best[None])[: len(self._model.all_signals), self._early :]
 
     def error(self, shifts: Floats, give_up: float) -> float:
-        return float(np.sum(self._misses(shifts[None]) ** 2) + np.sum((self._pull * shifts) ** 2))
+        return float((self._misses(shifts[None]) ** 2).sum() + ((self._pull * shifts) ** 2).sum())
 
     def normal_matrix(self, shifts: Floats) -> Floats:
         count = len(shifts)
@@ -122,16 +122,44 @@ class _Start:
 
     def _misses(self, shifts: Floats) -> Floats:
         """A row for each row of `shifts`."""
-        simulated = self._runs(shifts)[self._model.output_rows, :, self._model.largest_lag :]
-        misses = self._measured[:, None] - simulated
-        misses[:, :, 1:] -= self._memory * misses[:, :, :-1]
-        return np.asarray((misses / self._units).transpose(1, 0, 2).reshape(len(shifts), -1))
+        simulated = self._runs(shifts)[self._model.output_rows]
+        return _scaled_misses(self._measured, simulated, self._model.largest_lag, self._memory, self._units)
 
     def _runs(self, shifts: Floats) -> Floats:
-        """Shape (signals, rows of `shifts`, columns). They all go through one call."""
-        model, length = self._model, self._table.shape[1]
-        signals = np.repeat(self._table[:, None], len(shifts), axis=1)
-        signals[self._signals, :, self._columns] += self._spreads @ shifts.T
-        table, firsts = model.table(signals.reshape(len(signals), -1)), length * np.arange(len(shifts))
-        model.run(table, np.column_stack([firsts + model.largest_lag, firsts + length]))
-        return table[: len(signals)].reshape(signals.shape)
+        """A table with a run for each row of `shifts`, end to end. They all go through one call."""
+        moves, lag = self._spreads @ shifts.T, self._model.largest_lag
+        table, runs = _moved_copies(self._table, self._signals, self._columns, moves, lag)
+        self._model.run(table, runs)
+        return table
+
+
+# A search asks for millions of these few rows, on which NumPy's calls would cost more than the runs.
+@compiled
+def _moved_copies(table: Floats, rows: Ints, columns: Ints, moves: Floats, lag: int) -> tuple[Floats, Ints]:
+    """A copy for each column of `moves`, which is added at the `rows` and `columns`; and each one's (start, stop)."""
+    length, count = table.shape[1], moves.shape[1]
+    copies, runs = np.empty((len(table), count * length)), np.empty((count, 2), np.int64)
+    for copy in range(count):
+        first = copy * length
+        for row in range(len(table)):
+            for k in range(length):
+                copies[row, first + k] = table[row, k]
+        for i in range(len(rows)):
+            copies[rows[i], first + columns[i]] += moves[i, copy]
+        runs[copy, 0], runs[copy, 1] = first + lag, first + length
+    return copies, runs
+
+
+@compiled
+def _scaled_misses(measured: Floats, simulated: Floats, lag: int, memory: Floats, units: Floats) -> Floats:
+    """A row for each run of `simulated`. Each miss loses the share `memory` of the one before it."""
+    outputs, rows = measured.shape
+    scaled = np.empty((simulated.shape[1] // (lag + rows), outputs * rows))
+    for run in range(len(scaled)):
+        for output in range(outputs):
+            before = 0.0
+            for k in range(rows):
+                miss = measured[output, k] - simulated[output, run * (lag + rows) + lag + k]
+                scaled[run, output * rows + k] = (miss - memory[output] * before) / units[output, k]
+                before = miss
+    return scaled
