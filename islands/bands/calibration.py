@@ -20,8 +20,9 @@ from islands.core.records import Record
 from islands.core.training import Training
 from islands.families.ensemble import LEVELS, Ensemble, Floor
 from islands.families.halves import HalfFit, half_fits
-from islands.families.model import Model
+from islands.families.model import Model, errors_of
 from islands.families.parts import AnyModel
+from islands.fitting.choice.rules import JUDGED_ROWS
 from islands.fitting.correlation import correlation_length
 
 LEAST_ROWS = 100
@@ -51,7 +52,28 @@ def _calibration(model: Model[Any], records: Sequence[Record], with_halves: bool
     whole = Training.from_records(records, model.inputs, model.outputs, bridge=True)
     if (measured := int(np.sum(~whole.missing)) - model.start_rows + model.settling_rows) < LEAST_ROWS:
         raise InputError(f"a band needs {LEAST_ROWS} measured samples, and there are {max(measured, 0)}")
-    sample = whole.with_history(model.largest_lag).sample(_MOST_ROWS, model.outputs[0], _LONGER)
+    usable, output = whole.with_history(model.largest_lag), model.outputs[0]
+    sample, judged = usable.sample(_MOST_ROWS, output, _LONGER), usable.sample(JUDGED_ROWS, output)
+    ensemble = _sized_on(model, sample, whole, with_halves)
+    if sample.rows < judged.rows and _has_refuted_halves(model, ensemble, judged.records):
+        return _sized_on(model, judged, whole, with_halves)
+    return ensemble
+
+
+def _has_refuted_halves(model: Model[Any], ensemble: Ensemble, records: Sequence[Record]) -> bool:
+    """Whether they put more error down to the parameters than the model has on these training records.
+
+    Short windows don't show a slow signal, so fits to them can drift or run away on a longer record.
+    """
+    own = errors_of(model, records, None) if ensemble.halves else {}
+    return any(
+        error > own[name] * math.sqrt(1 + 1 / ensemble.half_share)
+        for half in ensemble.halves
+        for name, error in errors_of(half, records, None).items()
+    )
+
+
+def _sized_on(model: Model[Any], sample: Training, whole: Training, with_halves: bool) -> Ensemble:
     halves, floors = list[Model[Any]](), {}
     for part in model.parts:
         misses, excesses = _misses(part, sample), None
@@ -73,13 +95,15 @@ def _excesses(model: Model[Any], fits: list[HalfFit]) -> Floats:
     """By how much the squared quantiles of the fits' errors on unseen rows exceed the model's own there.
 
     It is the geometric mean of the two. If one half holds the only step, a fit to the other fails on it, but that says
-    nothing of a fit to both.
+    nothing of a fit to both. If one alone runs away, the size of its error means nothing, and the other's counts.
     """
-    excesses = []
+    excesses, has_run_away = [], []
     for fit, unseen in fits:
-        pairs = zip(_misses(fit, unseen), _misses(model, unseen), strict=True)
+        pairs = zip(misses := _misses(fit, unseen), _misses(model, unseen), strict=True)
         excesses.append([_quantiles(held_out) ** 2 - _quantiles(seen) ** 2 for held_out, seen in pairs])
-    return np.asarray(np.sqrt(np.prod(np.maximum(excesses, 0.0), axis=0)))
+        has_run_away.append(np.sqrt(np.nanmean(misses**2, axis=1)) > model.extents[model.output_rows])
+    counted = np.where(np.array(has_run_away)[:, :, None], excesses[::-1], excesses)
+    return np.asarray(np.sqrt(np.prod(np.maximum(counted, 0.0), axis=0)))
 
 
 def _misses(model: Model[Any], training: Training) -> Floats:

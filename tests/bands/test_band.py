@@ -8,12 +8,14 @@ from scipy.stats import norm
 
 from islands import (
     PLANTS,
+    Equation,
     FitSettings,
     InputError,
     NarxRegressor,
     Noise,
     Record,
     fit_narx,
+    free_run_band,
     load_model,
     read_record,
     save_model,
@@ -122,6 +124,24 @@ def test_a_model_of_the_wrong_form_is_less_sure_than_its_training_error():
     line = model_of(y=[term(0.5, ("y", 1)), term(0.5, ("u", 1)), term(0.0)]).refit([record])
     own = np.nanquantile(np.abs(line.misses([record])[0]), 0.9)
     assert widths(calibrated(line, [record]), record).min() > 2 * own
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_faint_slow_signal_does_not_blow_up_the_band_of_a_long_record(seed):
+    record, test = noisy_lag(seed, 60_000), noisy_lag(100 + seed, 60_000)
+    slow = Equation("x", (term(1.0, ("x", 1)), term(0.005, ("u", 0))), hidden=True)
+    output = Equation("y", (term(0.8, ("y", 1)), term(0.4, ("u", 1)), term(1e-4, ("x", 0))))
+    model = replace(lag(2.0), equations=(slow, output), ranges=WIDE | {"x": (-2.0, 2.0)})
+    assert np.mean(widths(calibrated(model, [record]), test)) == pytest.approx(0.2 * norm.ppf(0.95), rel=0.05)
+
+
+@pytest.mark.parametrize("limit", [30.0, 3000.0])
+def test_a_half_fit_that_runs_away_leaves_the_floor_to_the_other(monkeypatch, limit):
+    u = np.ones(400)
+    record, wild = Record({"u": u, "y": u + 1e-6 * np.sin(np.arange(400))}), lag(3.0, 2.0)
+    fits = iter([lag(1.5), replace(wild, limits={"y": (-limit, limit)})])
+    monkeypatch.setattr(type(wild), "nudged_to", lambda model, records: next(fits))
+    assert free_run_band(lag(1.0), [record])["y"] == pytest.approx(0.5, rel=1e-3)
 
 
 @pytest.fixture(scope="module")
