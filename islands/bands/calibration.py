@@ -78,7 +78,7 @@ def _sized_on(model: Model[Any], sample: Training, whole: Training, with_halves:
     for part in model.parts:
         misses, excesses = _misses(part, sample), None
         with suppress(InputError, DivergenceError):
-            if with_halves and (fits := half_fits(part, sample)):
+            if with_halves and (fits := _usable_halves(part, sample)):
                 excesses = _excesses(part, fits)
                 halves += [each.model for each in fits]
         for place, (output, miss) in enumerate(zip(part.outputs, misses, strict=True)):
@@ -91,19 +91,29 @@ def _sized_on(model: Model[Any], sample: Training, whole: Training, with_halves:
     return replace(model.ensemble, halves=tuple(halves), half_share=share, floors=floors, rows=longest)
 
 
+def _usable_halves(model: Model[Any], training: Training) -> list[HalfFit]:
+    """If one alone runs away on the training records, how far it goes means nothing, and the other stands in for it."""
+
+    def runs_away(half: Model[Any]) -> bool:
+        errors = list(errors_of(half, training.records, None).values())
+        return bool((model.extents[model.output_rows] < errors).any())
+
+    fits = half_fits(model, training)
+    sound = [each for each in fits if not runs_away(each.model)]
+    return sound * 2 if len(sound) == 1 else fits
+
+
 def _excesses(model: Model[Any], fits: list[HalfFit]) -> Floats:
     """By how much the squared quantiles of the fits' errors on unseen rows exceed the model's own there.
 
     It is the geometric mean of the two. If one half holds the only step, a fit to the other fails on it, but that says
-    nothing of a fit to both. If one alone runs away, the size of its error means nothing, and the other's counts.
+    nothing of a fit to both.
     """
-    excesses, has_run_away = [], []
+    excesses = []
     for fit, unseen in fits:
-        pairs = zip(misses := _misses(fit, unseen), _misses(model, unseen), strict=True)
+        pairs = zip(_misses(fit, unseen), _misses(model, unseen), strict=True)
         excesses.append([_quantiles(held_out) ** 2 - _quantiles(seen) ** 2 for held_out, seen in pairs])
-        has_run_away.append(np.sqrt(np.nanmean(misses**2, axis=1)) > model.extents[model.output_rows])
-    counted = np.where(np.array(has_run_away)[:, :, None], excesses[::-1], excesses)
-    return np.asarray(np.sqrt(np.prod(np.maximum(counted, 0.0), axis=0)))
+    return np.asarray(np.sqrt(np.prod(np.maximum(excesses, 0.0), axis=0)))
 
 
 def _misses(model: Model[Any], training: Training) -> Floats:

@@ -15,7 +15,6 @@ from islands import (
     Noise,
     Record,
     fit_narx,
-    free_run_band,
     load_model,
     read_record,
     save_model,
@@ -135,13 +134,14 @@ def test_a_faint_slow_signal_does_not_blow_up_the_band_of_a_long_record(seed):
     assert np.mean(widths(calibrated(model, [record]), test)) == pytest.approx(0.2 * norm.ppf(0.95), rel=0.05)
 
 
-@pytest.mark.parametrize("limit", [30.0, 3000.0])
-def test_a_half_fit_that_runs_away_leaves_the_floor_to_the_other(monkeypatch, limit):
+@pytest.mark.parametrize("limit", [30.0, 3000.0, np.inf])
+def test_a_half_fit_that_runs_away_leaves_the_band_to_the_other(monkeypatch, limit):
     u = np.ones(400)
     record, wild = Record({"u": u, "y": u + 1e-6 * np.sin(np.arange(400))}), lag(3.0, 2.0)
     fits = iter([lag(1.5), replace(wild, limits={"y": (-limit, limit)})])
     monkeypatch.setattr(type(wild), "nudged_to", lambda model, records: next(fits))
-    assert free_run_band(lag(1.0), [record])["y"] == pytest.approx(0.5, rel=1e-3)
+    found = widths(calibrated(lag(1.0), [record]), record)[-1]
+    assert found == pytest.approx(0.5 * np.hypot(1, norm.ppf(0.95)), rel=0.01)
 
 
 @pytest.fixture(scope="module")
