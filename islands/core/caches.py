@@ -8,9 +8,10 @@ class Caching:
     """It is pickled without its cached properties, so each process builds its own."""
 
     def __getstate__(self) -> dict[str, Any]:
-        kind = type(self)
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if not isinstance(getattr(kind, name, None), cached_property)
-        }
+        return without_caches(vars(self), type(self))
+
+
+def without_caches(attributes: dict[str, Any], kind: type) -> dict[str, Any]:
+    return {
+        name: value for name, value in attributes.items() if not isinstance(getattr(kind, name, None), cached_property)
+    }

@@ -1,11 +1,15 @@
 """Checks that a search keeps the promises on which repeatable runs rest."""
 
 import copy
+import io
 import math
 import pickle
 from collections.abc import Sequence
+from functools import cached_property
+from inspect import getmembers_static
 from typing import Any
 
+from islands.core.caches import without_caches
 from islands.core.errors import InputError
 from islands.core.search import Candidate, Epoch, Search
 
@@ -67,15 +71,28 @@ def _summary(front: Sequence[Candidate[Any]]) -> _Summary:
     return [(elite.key, elite.objectives) for elite in front]
 
 
+class _CacheBlindPickler(pickle.Pickler):
+    """To fill a cached property is no change."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if not getmembers_static(type(value), lambda member: isinstance(member, cached_property)):
+            return NotImplemented
+        match value.__reduce_ex__(pickle.DEFAULT_PROTOCOL):
+            case (make, arguments, dict(state), *rest):
+                return make, arguments, without_caches(state, type(value)) or None, *rest
+        return NotImplemented
+
+
 def _fingerprint(value: Any) -> bytes:
-    try:
-        return pickle.dumps(value)
-    except Exception as error:
-        raise InputError(f"the search breaks its contract: states and genomes must pickle ({error})") from error
+    _CacheBlindPickler(file := io.BytesIO()).dump(value)
+    return file.getvalue()
 
 
 def _copied(value: Any) -> Any:
-    return pickle.loads(_fingerprint(value))
+    try:
+        return pickle.loads(pickle.dumps(value))
+    except Exception as error:
+        raise InputError(f"the search breaks its contract: states and genomes must pickle ({error})") from error
 
 
 def _sent(search: Search[Any, Any]) -> Search[Any, Any]:

@@ -1,5 +1,6 @@
 import math
 import threading
+from functools import cached_property
 
 import numpy as np
 import pytest
@@ -70,3 +71,31 @@ def test_the_built_in_searches_keep_the_contract():
     space = space_of(survey=True)
     for search in (*SEARCHES.values(), NarxSearch(space), NarxSearch(space, LIKELIHOODS)):
         assert check_search(search, generations=5) is None
+
+
+class Genome:
+    def __init__(self):
+        self.size = 3
+
+    @cached_property
+    def square(self):
+        return self.size**2
+
+
+class Measuring(TwoWells):
+    def __init__(self, grows):
+        self.grows = grows
+
+    def front(self, state):
+        return [Candidate(b"", (0, 0), Genome())]
+
+    def advance(self, state, epoch, arrivals):
+        for arrival in arrivals:
+            arrival.genome.size += arrival.genome.square * self.grows
+        return state
+
+
+def test_filling_a_genome_s_cache_is_no_change_to_it():
+    assert check_search(Measuring(grows=False)) is None
+    with pytest.raises(InputError, match="changes its arrivals"):
+        check_search(Measuring(grows=True))
