@@ -1,4 +1,4 @@
-"""One long fit of each set that has a published record. The budgets were set by time alone, before any was run."""
+"""One long fit of each of three sets with published records. The budgets were set by time alone, before any was run."""
 
 import argparse
 import time
