@@ -70,6 +70,15 @@ def test_a_model_that_runs_away_only_under_a_held_input_loses_to_a_sound_rival(b
     assert winners(lfilter([0, 1], [1, -0.5], U), bent, sound) == [bent] * (not is_dropped) + [sound]
 
 
+@pytest.mark.parametrize(("bend", "is_dropped"), [(0.55, True), (0.05, False)])
+def test_so_does_one_that_only_runs_away_under_an_input_near_some_level_within_its_range(bend, is_dropped):
+    """Its curve peaks at -0.2, and only within 0.15 of that does the output come to rest above the knot."""
+    lag = term(0.5, ("y", 1)), term(-1.0, (Series("u", "abs", origin=-0.2), 1))
+    bent, sound = finalist(0.099, *lag, term(bend, (Series("y", "max", origin=-0.3), 1))), finalist(0.1, *lag)
+    y = lfilter([0, -1], [1, -0.5], np.abs(U + 0.2))
+    assert winners(y, bent, sound) == [bent] * (not is_dropped) + [sound]
+
+
 def test_a_good_model_is_left_though_each_is_the_tamer_in_one_long_run(monkeypatch):
     one, other = (finalist(0.1, term(0.5, ("y", 1)), term(gain, ("u", 1), ("u", 1))) for gain in (1.0, 0.9))
     monkeypatch.setattr(Contest, "_excursions_of", lambda _, each: [0.0, 5.0] if each is one else [5.0, 0.0])

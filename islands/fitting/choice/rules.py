@@ -55,6 +55,7 @@ MOST_GROWTH = 1.5  # of a nudge; an integrator keeps one as it is
 OUTLYING = 8.0  # times the median roughness: beyond normal noise, which the restarts already weigh
 LARGER_SPIKE = 2.0
 LONG_RUN = 5  # times the record, on its inputs in other orders or held
+SWEEP = 20  # and on inputs that cross their ranges so slowly that they dwell near each level
 NEAR_INTEGRATOR = 1e-2  # a pole this close to 1 is tried at exactly 1
 
 # In use.

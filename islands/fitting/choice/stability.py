@@ -19,12 +19,14 @@ from islands.fitting.choice.rules import (
     NUDGE,
     OUTLYING,
     ROOM,
+    SWEEP,
     Stability,
 )
 
 _STARTS = 16
 _START_ROWS = 50
 _PIECES = 12
+_MOST_SWEPT_ROWS = 30_000
 
 
 class StressTest:
@@ -67,7 +69,7 @@ class StressTest:
         return "chaotic" if (np.ptp(growth, axis=1) > 0.9 * growth.max(axis=1)).any() else "unstable"
 
     def excursions(self, model: Dynamics[Any]) -> list[float]:
-        """By how many extents its outputs leave their ranges in each of two long runs, which follow the record."""
+        """By how many extents its outputs leave their ranges in each of three long runs that follow the record."""
         return [self._excursion(model, each) for each in self._sequels]
 
     def residual(self, model: Dynamics[Any]) -> Floats:
@@ -102,17 +104,21 @@ class StressTest:
         return float(np.mean(costs)) * depth / model.largest_lag / LARGER_SPIKE**2
 
     @cached_property
-    def _sequels(self) -> tuple[Floats, Floats]:
+    def _sequels(self) -> tuple[Floats, Floats, Floats]:
         """What follows the record in the long runs.
 
         One has its pieces in other orders: a slow drift takes longer than the record to show, and a trap needs the
-        right input at the right moment. In the other, the inputs are held at each row where a signal has an extreme.
+        right input at the right moment. In one, the inputs are held at each row where a signal has an extreme. In the
+        last they sweep their ranges, since a curve that turns back has its own extreme at some level in between.
         """
         signals, random = self._signals, np.random.default_rng(0)
         pieces = np.array_split(signals, _PIECES, axis=1)
         shuffled = np.hstack([pieces[place] for _ in range(LONG_RUN) for place in random.permutation(_PIECES)])
         extremes = np.column_stack([signals.argmax(axis=1), signals.argmin(axis=1)]).ravel()
-        return shuffled, np.repeat(signals[:, extremes], math.ceil(shuffled.shape[1] / len(extremes)), axis=1)
+        held = np.repeat(signals[:, extremes], math.ceil(shuffled.shape[1] / len(extremes)), axis=1)
+        last = self._longest[:, -1]
+        turns = np.column_stack([last, signals[:, extremes[: 2 * len(self.inputs)]], last])
+        return shuffled, held, _swept(turns, min(SWEEP * signals.shape[1], _MOST_SWEPT_ROWS))
 
     def _excursion(self, model: Dynamics[Any], later: Floats) -> float:
         if (runs := self._simulate(model, [np.hstack([self._longest, later])])) is None:
@@ -153,6 +159,12 @@ class StressTest:
 
 def _has_feedback(model: Dynamics[Any]) -> bool:
     return any(sample.signal not in model.inputs for sample in model.reads)
+
+
+def _swept(turns: Floats, rows: int) -> Floats:
+    """In straight lines from each column to the next."""
+    places = np.arange(turns.shape[1])
+    return np.array([np.interp(np.linspace(0, places[-1], rows), places, each) for each in turns])
 
 
 def _driven_runs(signals: Floats) -> list[Floats]:
