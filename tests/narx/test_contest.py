@@ -14,7 +14,8 @@ U = np.random.default_rng(0).uniform(-1, 1, 400)
 
 
 def contest_on(y):
-    return Contest(Training.from_records([Record({"u": U, "y": y})], ["u"], ["y"]).with_history(1), "y", 0.01, None)
+    training = Training.from_records([Record({"u": U, "y": y})], ["u"], ["y"]).with_history(2)
+    return Contest(training, "y", 0.01, training)
 
 
 def winners(y, *finalists):
@@ -83,3 +84,32 @@ def test_a_good_model_is_left_though_each_is_the_tamer_in_one_long_run(monkeypat
     one, other = (finalist(0.1, term(0.5, ("y", 1)), term(gain, ("u", 1), ("u", 1))) for gain in (1.0, 0.9))
     monkeypatch.setattr(Contest, "_excursions_of", lambda _, each: [0.0, 5.0] if each is one else [5.0, 0.0])
     assert winners(lfilter([0, 1], [1, -0.5], U**2), one, other) == [one]
+
+
+KICKED = term(0.5, ("y", 1)), term(1.0, ("u", 1)), term(-1.0, ("u", 2))
+
+
+@pytest.mark.parametrize(("rival_error", "is_dropped"), [(0.13, True), (0.2, False)])
+def test_a_second_level_of_rest_loses_to_a_rival_with_one_unless_it_earns_much(rival_error, is_dropped):
+    """Only changes of the input move it, between rests near -1 and 1. Neither rival is good enough to be a peer."""
+    bistable = finalist(0.1, *KICKED, term(0.5, (Series("y", "tanh", width=0.05), 1)))
+    rival = finalist(rival_error, *KICKED)
+    assert winners(lfilter([0, 1, -1], [1, -0.5], U), bistable, rival) == [bistable] * (not is_dropped) + [rival]
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        pytest.param((*KICKED, term(0.1, (Series("y", "tanh", width=0.05), 1))), id="rests that are near each other"),
+        pytest.param((term(0.999, ("y", 1)), term(0.1, (Series("u", "tanh"), 1))), id="too slow to come to rest"),
+    ],
+)
+def test_friction_or_slowness_is_not_taken_for_a_second_level_of_rest(terms):
+    own, rival = finalist(0.1, *terms), finalist(0.13, *KICKED)
+    assert winners(lfilter([0, 1, -1], [1, -0.5], U), own, rival) == [own, rival]
+
+
+def test_a_rival_that_never_comes_to_rest_says_nothing_against_a_second_level():
+    bistable = finalist(0.1, *KICKED, term(0.5, (Series("y", "tanh", width=0.05), 1)))
+    drifting = finalist(0.13, term(1.0, ("y", 1)), term(0.01, ("u", 1)))
+    assert winners(lfilter([0, 1, -1], [1, -0.5], U), bistable, drifting) == [bistable, drifting]

@@ -13,7 +13,7 @@ from islands.families.narx.peers import good_teams
 from islands.families.narx.results import equations_of, model_of
 from islands.fitting.choice import rules
 from islands.fitting.choice.joint import Team
-from islands.fitting.choice.rules import Finalist, best_of, price_among
+from islands.fitting.choice.rules import Finalist, Rests, best_of, price_among
 from islands.fitting.choice.stability import StressTest
 
 _LONG_RUN_ROWS = 6000
@@ -40,7 +40,7 @@ class Contest:
     def __init__(self, training: Training, output: str, white: float, short: Training | None) -> None:
         self._output, self._white, self._short = output, white, short
         self._stress = StressTest(training.sample(_LONG_RUN_ROWS, output), [output])
-        self._excursions = cache(self._excursions_of)
+        self._excursions, self._rests = cache(self._excursions_of), cache(self._rests_of)
 
     def winners(self, plain: list[Finalist], likely: list[Finalist]) -> Winners:
         plain, likely = self._without_strays(plain, likely)
@@ -52,6 +52,8 @@ class Contest:
                 group = plain
             else:
                 rivals = [(each,) for each in self._good(plain) if each.free_run_error <= likeliest.free_run_error]
+        if group is plain:
+            group = self._without_traps(plain)
         return Winners(group, price_among(group, self._white), rivals)
 
     def with_opinions(self, winners: Winners, groups: Iterable[list[Finalist]]) -> Winners:
@@ -59,7 +61,7 @@ class Contest:
 
         By the best of all, one lucky line and its relatives would shut the others out, the more so the more groups.
         """
-        good = [self._good(self._without_strays(group)[0]) for group in groups if group]
+        good = [self._good(self._without_traps(self._without_strays(group)[0])) for group in groups if group]
         stable = [each for each in in_turns(good) if each.stability == "stable"]
         finalists, opinions = list(winners.finalists), list[Finalist]()
         for each in stable:
@@ -84,16 +86,32 @@ class Contest:
         least = _least_excursions([self._excursions(each) for each in self._good(groups[0])])
 
         def strays(each: Finalist) -> bool:
-            is_linear = all(equation.is_linear for equation in each.equations)
             is_own_law = each.criterion != "free run" and not each.hidden
-            return not (is_linear or is_own_law) and any(map(rules.strays, self._excursions(each), least))
+            return not (each.is_linear or is_own_law) and any(map(rules.strays, self._excursions(each), least))
 
         return [[each for each in group if not strays(each)] for group in groups]
 
+    def _without_traps(self, group: list[Finalist]) -> list[Finalist]:
+        """A second level of rest is the fit's invention if a model with only one does nearly as well.
+
+        A short record may never lead a model there, and the next one would leave it stuck.
+        """
+
+        def has_trap(each: Finalist) -> bool:
+            rivals = (other for other in group if other.held_out_error < rules.FRAGILE * each.held_out_error)
+            return not each.is_linear and self._rests(each) == "several" and "one" in map(self._rests, rivals)
+
+        return [each for each in group if not (self._short and has_trap(each))]
+
     def _excursions_of(self, finalist: Finalist) -> list[float]:
-        """Without its limits, which would hide a runaway."""
-        ranges = self._stress.ranges | finalist.hidden_ranges
-        return self._stress.excursions(NarxModel(self._stress.inputs, equations_of([finalist]), ranges))
+        return self._stress.excursions(self._unlimited(finalist))
+
+    def _rests_of(self, finalist: Finalist) -> Rests:
+        return self._stress.rests(self._unlimited(finalist))
+
+    def _unlimited(self, finalist: Finalist) -> NarxModel:
+        """Its limits would hide a runaway."""
+        return NarxModel(self._stress.inputs, equations_of([finalist]), self._stress.ranges | finalist.hidden_ranges)
 
     def _is_fragile(self, likeliest: Finalist, rival: Finalist) -> bool:
         """Whether it does far worse on halves. Hidden signals can leave white noise by learning a record by heart."""

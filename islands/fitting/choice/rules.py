@@ -16,6 +16,7 @@ from islands.core.noise import Noise
 
 Criterion = Literal["free run", "whitened", "one step"]
 Stability = Literal["stable", "unstable", "chaotic"]
+Rests = Literal["one", "several", "unknown"]
 
 # Complexity. A linear term costs 1. A product costs more: there are more of them to fit noise with, and they
 # extrapolate worse. A power costs less than a further factor, which had to be chosen among many. A shape costs most,
@@ -39,7 +40,7 @@ GOOD, GOOD_BY_LIKELIHOOD = 8.0, 2.0
 DIFFERENT = 0.7  # of the error: models that are nearer to each other than this on new inputs count as one
 MOST_PEERS = 24
 HALVES_WEIGHT = 0.25  # of the squared error of fits to half the rows, which overstates that of a fit to all
-FRAGILE = 1.5  # times a rival's error on halves
+FRAGILE = 1.5  # times a rival's error: beyond this, a model is clearly the worse one
 
 # The error. Errors below this share of the output's size are rounding. They tie, so the simplest model wins.
 ROUNDING_ERROR = 1e-10
@@ -56,6 +57,7 @@ OUTLYING = 8.0  # times the median roughness: beyond normal noise, which the res
 LARGER_SPIKE = 2.0
 LONG_RUN = 5  # times the record, on its inputs in other orders or held
 SWEEP = 20  # and on inputs that cross their ranges so slowly that they dwell near each level
+APART = 0.25  # extents between two levels of rest under the same inputs: more than friction leaves
 NEAR_INTEGRATOR = 1e-2  # a pole this close to 1 is tried at exactly 1
 
 # In use.
@@ -97,6 +99,10 @@ class Finalist:
     @property
     def equations(self) -> tuple[AnyEquation, ...]:
         return (*self.hidden, self.equation)
+
+    @property
+    def is_linear(self) -> bool:
+        return all(equation.is_linear for equation in self.equations)
 
     @property
     def signals(self) -> set[str]:

@@ -1,17 +1,18 @@
 """Whether a model stays sound away from the one trajectory that it was fitted on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from islands.core.arrays import Floats
+from islands.core.arrays import Floats, Ints
 from islands.core.dynamics import Dynamics
 from islands.core.training import Training
 from islands.fitting.choice.rules import (
+    APART,
     LARGER_INPUTS,
     LARGER_SPIKE,
     LONG_RUN,
@@ -20,6 +21,7 @@ from islands.fitting.choice.rules import (
     OUTLYING,
     ROOM,
     SWEEP,
+    Rests,
     Stability,
 )
 
@@ -27,6 +29,7 @@ _STARTS = 16
 _START_ROWS = 50
 _PIECES = 12
 _MOST_SWEPT_ROWS = 30_000
+_RESTING_RUNS = 64
 
 
 class StressTest:
@@ -72,6 +75,21 @@ class StressTest:
         """By how many extents its outputs leave their ranges in each of three long runs that follow the record."""
         return [self._excursion(model, each) for each in self._sequels]
 
+    def rests(self, model: Dynamics[Any]) -> Rests:
+        """For one output: at how many levels it comes to rest, if the inputs are held from many moments of the record.
+
+        They are held at their extremes, where friction and hysteresis have forgotten the past.
+        """
+        record, extremes = _table(model, self._longest), np.unique(self._extremes[: 2 * len(self.inputs)])
+        if not (len(extremes) and self._stays_bounded(model, record)):
+            return "unknown"
+        moments = np.linspace(record.shape[1], self._lag, max(_RESTING_RUNS // len(extremes), 2), False, dtype=int)
+        pasts = [record[:, moment - self._lag : moment] for moment in moments]
+        levels = [list(self._resting_levels(model, pasts, row)) for row in extremes]
+        if any(np.ptp(each) > APART * self._extent[0] for each in levels if each):
+            return "several"
+        return "one" if all(len(each) == len(pasts) for each in levels) else "unknown"
+
     def residual(self, model: Dynamics[Any]) -> Floats:
         """For one output: that of the free run through every span, weighted as in a fit."""
         table = model.table(self._signals)
@@ -104,6 +122,11 @@ class StressTest:
         return float(np.mean(costs)) * depth / model.largest_lag / LARGER_SPIKE**2
 
     @cached_property
+    def _extremes(self) -> Ints:
+        """The rows of each signal's highest and lowest value, the inputs' first."""
+        return np.column_stack([self._signals.argmax(axis=1), self._signals.argmin(axis=1)]).ravel()
+
+    @cached_property
     def _sequels(self) -> tuple[Floats, Floats, Floats]:
         """What follows the record in the long runs.
 
@@ -111,10 +134,9 @@ class StressTest:
         right input at the right moment. In one, the inputs are held at each row where a signal has an extreme. In the
         last they sweep their ranges, since a curve that turns back has its own extreme at some level in between.
         """
-        signals, random = self._signals, np.random.default_rng(0)
+        signals, extremes, random = self._signals, self._extremes, np.random.default_rng(0)
         pieces = np.array_split(signals, _PIECES, axis=1)
         shuffled = np.hstack([pieces[place] for _ in range(LONG_RUN) for place in random.permutation(_PIECES)])
-        extremes = np.column_stack([signals.argmax(axis=1), signals.argmin(axis=1)]).ravel()
         held = np.repeat(signals[:, extremes], math.ceil(shuffled.shape[1] / len(extremes)), axis=1)
         last = self._longest[:, -1]
         turns = np.column_stack([last, signals[:, extremes[: 2 * len(self.inputs)]], last])
@@ -127,6 +149,19 @@ class StressTest:
         beyond = np.maximum(run.max(axis=1) - measured.max(axis=1), measured.min(axis=1) - run.min(axis=1))
         return float(np.max(beyond / self._extent, initial=0.0))
 
+    def _resting_levels(self, model: Dynamics[Any], pasts: list[Floats], row: int) -> Iterator[float]:
+        """After each past, with the inputs of this `row`. A run that doesn't settle gives none."""
+        table = model.table(np.repeat(self._signals[:, [row]], self._longest.shape[1], axis=1))
+        late = table[len(self.inputs), -(table.shape[1] // 3 + 1) :]
+        for past in pasts:
+            table[:, : self._lag] = past
+            if self._stays_bounded(model, table) and np.ptp(late) <= NUDGE * self._extent[0]:
+                yield float(late[-1])
+
+    def _stays_bounded(self, model: Dynamics[Any], table: Floats) -> bool:
+        """In one run through the `table`, which it fills."""
+        return bool(model.run(table, np.array([[self._lag, table.shape[1]]]), self._bounds)[0] == table.shape[1])
+
     def _forgets_hidden_nudge(self, model: Dynamics[Any], plain: Floats) -> bool:
         """Nothing says how far it may move the outputs, but they must not go on moving away."""
         if (nudged := self._simulate(model, [self._longest], NUDGE)) is None:
@@ -135,10 +170,8 @@ class StressTest:
         return bool(np.sqrt(np.mean(late**2)) <= MOST_GROWTH * max(early.max(), NUDGE))
 
     def _simulate(self, model: Dynamics[Any], runs: list[Floats], nudge: float = 0.0) -> list[Floats] | None:
-        """The outputs of each run, or None if one leaves the bounds. Hidden signals start `nudge` off their middles."""
-        table, edges = model.table(np.hstack(runs)), np.cumsum([0] + [run.shape[1] for run in runs])
-        for place in range(len(model.signal_names), len(model.all_signals)):
-            table[place] = model.middles[place] + nudge * model.extents[place]
+        """The outputs of each run, or None if one leaves the bounds."""
+        table, edges = _table(model, np.hstack(runs), nudge), np.cumsum([0] + [run.shape[1] for run in runs])
         spans = np.column_stack([np.minimum(edges[:-1] + self._lag, edges[1:]), edges[1:]])
         if (model.run(table, spans, self._bounds) < edges[1:]).any():
             return None
@@ -159,6 +192,14 @@ class StressTest:
 
 def _has_feedback(model: Dynamics[Any]) -> bool:
     return any(sample.signal not in model.inputs for sample in model.reads)
+
+
+def _table(model: Dynamics[Any], signals: Floats, nudge: float = 0.0) -> Floats:
+    """Hidden signals start `nudge` off their middles."""
+    table = model.table(signals)
+    for place in range(len(model.signal_names), len(model.all_signals)):
+        table[place] = model.middles[place] + nudge * model.extents[place]
+    return table
 
 
 def _swept(turns: Floats, rows: int) -> Floats:
